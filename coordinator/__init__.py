@@ -1,0 +1,1 @@
+"""Runs campaigns, stores their results and reports them."""

@@ -1,0 +1,93 @@
+"""Outcomes and findings. The fields are described in protos/deeprel/v1/model.proto."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import Enum
+
+from deeprel.model.expr import Arguments, Expr
+from deeprel.model.relation import Relation
+
+
+class Level(Enum):
+    BUG = "bug"
+    SUSPECT = "suspect"
+    NOISE = "noise"
+
+
+class Fault(Enum):
+    CRASH = "crash"
+    INTERNAL_ASSERT = "internal-assert"
+    VALUE = "value"
+    STATUS = "status"
+    INVALID_OUTPUT = "invalid-output"
+    UNSTABLE = "unstable"
+    HANG = "hang"
+    DOC = "doc"
+
+
+class Status(Enum):
+    SUCCESS = "success"
+    EXCEPTION = "exception"
+    INTERNAL_ASSERT = "internal-assert"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out-of-memory"
+    NOT_RUN = "not-run"
+
+
+# The category of crashes on invalid input, which reports gather under one heading.
+MISSING_CHECK = "missing argument check"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    value: Expr = None
+    error: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    group: str
+    fault: Fault
+    signature: int
+    arguments: Arguments
+    seed: Arguments = field(default_factory=dict)
+    changes: tuple[str, ...] = ()
+    relation: Relation | None = None
+    on_right: bool = False
+    death: Outcome | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    label: str
+    code: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    fingerprints: tuple[str, ...]
+    level: Level
+    fault: Fault
+    apis: tuple[str, ...]
+    title: str = ""
+    reason: str = ""
+    reproducer: str = ""
+    causes: tuple[str, ...] = ()
+    category: str = ""
+    rank: int = 0
+    evidence: tuple[Evidence, ...] = ()
+    witness: str = ""
+    flaky: bool = False
+    twin: str = ""
+    calls: tuple[Expr, ...] = ()
+
+
+def fingerprint(library: str, fault: Fault, apis: tuple[str, ...], symptom: str) -> str:
+    text = "\n".join((library, fault.value, *sorted(set(apis)), symptom))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]

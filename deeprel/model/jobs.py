@@ -1,0 +1,82 @@
+"""Work for an executor. The fields are described in protos/deeprel/v1/executor.proto."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from deeprel.model.api import Api, Seed
+from deeprel.model.expr import Arguments
+from deeprel.model.finding import Disagreement, Finding
+from deeprel.model.relation import Relation
+
+
+@dataclass(frozen=True)
+class VerifyRequest:
+    source: Api
+    seeds: tuple[Seed, ...]
+    candidates: tuple[Relation, ...]
+    uncovered: tuple[str, ...] = ()
+    paper: bool = False
+
+
+@dataclass(frozen=True)
+class VerifyResponse:
+    relations: tuple[Relation, ...] = ()
+    seeds: tuple[Seed, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()
+    traits: tuple[str, ...] = ()
+    called: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FuzzRequest:
+    source: Api
+    seeds: tuple[Seed, ...]
+    corpus: tuple[Seed, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    pool: Arguments = field(default_factory=dict)
+    random_seed: int = 0
+    start: int = 0
+    count: int = 0
+    seconds: float = 0.0
+    paper: bool = False
+    slow: bool = False
+    learned: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Counts:
+    cases: int = 0
+    valid_cases: int = 0
+    pair_tests: int = 0
+    random_cases: int = 0
+    random_valid_cases: int = 0
+    random_distinct_cases: int = 0
+    deaths: int = 0
+
+
+@dataclass(frozen=True)
+class FuzzResponse:
+    counts: Counts
+    disagreements: tuple[Disagreement, ...] = ()
+    corpus: tuple[Seed, ...] = ()
+    learned: tuple[str, ...] = ()
+    agreed: tuple[int, ...] = ()
+    dismissed: dict[str, int] = field(default_factory=dict)
+    systematic_left: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class ExamineRequest:
+    source: Api
+    disagreement: Disagreement
+    relations: tuple[Relation, ...] = ()
+    paper: bool = False
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class ExamineResponse:
+    finding: Finding
+    demote: bool = False

@@ -1,0 +1,52 @@
+"""Relations and twins. The fields are described in protos/deeprel/v1/model.proto."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from deeprel.model.expr import Arguments, Expr
+
+
+class RelationKind(Enum):
+    VALUE = "value"
+    STATUS = "status"
+
+
+class TwinStyle(Enum):
+    ALL_INPUTS = "all-inputs"
+    EACH_INPUT = "each-input"
+    FUNCTION = "function"
+    TRANSFORM = "transform"
+    OUT = "out"
+    REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class Relation:
+    source: str
+    signature: int
+    partner: str
+    right: Expr
+    left: Expr = None
+    kind: RelationKind = RelationKind.STATUS
+    origin: str = ""
+    declared: bool = False
+    call: str = ""
+    defaults: Arguments = field(default_factory=dict)
+    partner_signature: int = -1
+    twin: str = ""
+    form: str = ""
+    slow: bool = False
+    agreed: int = 0
+    excluded: tuple[str, ...] = ()
+    partner_traits: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TwinForm:
+    twin: str
+    form: str
+    style: TwinStyle
+    left_form: str = ""
+    slow: bool = False

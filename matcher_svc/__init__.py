@@ -1,0 +1,1 @@
+"""Finds the APIs nearest to an API."""
