@@ -1,0 +1,115 @@
+"""Reads a `mongodump` of FreeFuzz's or DeepREL's database: one <api>.bson file for each API."""
+
+import gzip
+import itertools
+import lzma
+import re
+import tarfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import bson
+
+from coordinator.inputs.dump_record import UnusableRecord, record_call
+from coordinator.inputs.result import InputError, SeedInput
+from deeprel.model import codec
+from deeprel.model.expr import Call, Expr, Tensor, kind_of, map_leaves, tensors_in
+
+CALLS_PER_API = 150
+# An API's name has a dot, which the database's own collections, such as `argVS`, lack.
+_COLLECTION = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)\.bson(?:\.gz)?")
+_RECORD_SIZES = range(5, (16 << 20) + 1)
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zlib.error)
+
+
+def api_of(file_name: str) -> str:
+    """The API whose calls a file of this name holds, or ""."""
+    match = _COLLECTION.fullmatch(file_name)
+    return match[1] if match and not match[1].startswith("system.") else ""
+
+
+def read_files(files: Iterable[Path]) -> SeedInput:
+    reader = _Reader()
+    for file in files:
+        with file.open("rb") as stream:
+            reader.read(file.name, stream)
+    return reader.finish()
+
+
+def read_tarball(path: Path) -> SeedInput:
+    """Reads the members as a stream. Nothing is extracted, so their paths do not matter."""
+    reader = _Reader()
+    cut_off = False
+    try:
+        with tarfile.open(path, "r:*") as archive:
+            for member in archive:
+                name = member.name.rpartition("/")[2]
+                if member.isfile() and api_of(name) and (stream := archive.extractfile(member)):
+                    reader.read(name, stream)
+    except (*_DAMAGE, OSError):  # bzip2 reports damage as a plain OSError
+        cut_off = True
+    result = reader.finish()
+    if not result.calls and not result.rejected:
+        problem = "is damaged or no tarball" if cut_off else "holds no call in an <api>.bson file"
+        raise InputError(f"{path} {problem}.", "Pack the folder that mongodump wrote with tar.")
+    if cut_off:
+        result.warnings.append(f"{path} is cut off or damaged; the records before that were kept.")
+    return result
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._result = SeedInput()
+        self._calls: dict[str, list[Call]] = {}
+
+    def read(self, file_name: str, stream: IO[bytes]) -> None:
+        api = api_of(file_name)
+        calls = self._calls.get(api, [])
+        unpacked = gzip.GzipFile(fileobj=stream) if file_name.endswith(".gz") else stream
+        try:
+            for record in _records(unpacked):
+                try:
+                    calls.append(record_call(api, bson.decode(record)))
+                except (bson.InvalidBSON, RecursionError):
+                    self._result.reject("a record that is not valid BSON")
+                except UnusableRecord as reason:
+                    self._result.reject(str(reason))
+        except _DAMAGE:
+            warning = f"{file_name} is cut off or damaged; its whole records were kept."
+            self._result.warnings.append(warning)
+        finally:
+            self._calls[api] = _varied(calls)
+
+    def finish(self) -> SeedInput:
+        self._result.calls = [call for api in sorted(self._calls) for call in self._calls[api]]
+        return self._result
+
+
+def _records(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    while prefix := stream.read(4):
+        size = int.from_bytes(prefix, "little")
+        if size not in _RECORD_SIZES:
+            raise EOFError
+        record = prefix + stream.read(size - 4)
+        if len(record) < size:
+            raise EOFError
+        yield record
+
+
+def _varied(calls: list[Call]) -> list[Call]:
+    """Distinct calls, taken in turn from each shape of call, the smallest tensors first."""
+    distinct = {codec.dumps(call): call for call in calls}.values()
+    groups: dict[str, list[Call]] = defaultdict(list)
+    for call in sorted(distinct, key=lambda call: sum(t.size for t in tensors_in(call))):
+        groups[repr(map_leaves(call, _class_of))].append(call)
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
+    return list(itertools.islice(filter(None, in_turn), CALLS_PER_API))
+
+
+def _class_of(leaf: Expr) -> Expr:
+    if type(leaf) is Tensor:
+        return f"{leaf.dtype}/{len(leaf.shape)}"
+    return kind_of(leaf) if type(leaf) in (int, float) else leaf

@@ -1,0 +1,81 @@
+"""Our own seed format: JSON lines, a header and then one call a line as protobuf JSON."""
+
+import codecs
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from google.protobuf import json_format
+
+from coordinator.inputs.result import InputError, SeedInput
+from deeprel.model.api import called_api
+from deeprel.model.expr import Call, Expr
+from deeprel.v1 import expr_pb2
+from deeprel.wire import expr_from_proto, expr_to_proto
+
+_FORMAT = "deeprel-seeds"
+_VERSION = 1
+_MAX_HEADER_CHARACTERS = 4096
+
+
+def write_export(path: Path, library: str, calls: Iterable[Expr]) -> None:
+    header = {"format": _FORMAT, "version": _VERSION, "library": library}
+    try:
+        with path.open("w", encoding="utf-8", newline="\n") as file:
+            print(json.dumps(header), file=file)
+            for call in calls:
+                record = json_format.MessageToDict(expr_to_proto(call))
+                print(json.dumps(record, sort_keys=True, separators=(",", ":")), file=file)
+    except OSError as error:
+        cause = f"Cannot write {path}: {error.strerror or error}."
+        raise InputError(cause, "Choose a file in a writable folder.") from error
+
+
+def read_export(path: Path) -> SeedInput | None:
+    """None if the file does not begin with our header."""
+    with path.open(encoding=_encoding(path), errors="replace") as file:
+        starts = iter(lambda: file.readline(_MAX_HEADER_CHARACTERS), "")
+        if not _is_header(path, next((line for line in starts if line.strip()), "")):
+            return None
+        result = SeedInput()
+        for line in file:
+            # Exports that were joined with `cat` have more headers, each perhaps after a BOM.
+            line = line.lstrip("\ufeff").strip()
+            if line and not (_FORMAT in line and _is_header(path, line)):
+                _read_call(line, result)
+        return result
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return "utf-16" if wide else "utf-8-sig"
+
+
+def _is_header(path: Path, line: str) -> bool:
+    try:
+        header = json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(header, dict) or header.get("format") != _FORMAT:
+        return False
+    version = header.get("version")
+    if version != _VERSION:
+        raise InputError(
+            f"{path} is a seed export of format version {version!r}, "
+            f"and this deeprel reads version {_VERSION}.",
+            "Upgrade deeprel, or export the seeds again with this one.",
+        )
+    return True
+
+
+def _read_call(line: str, result: SeedInput) -> None:
+    try:
+        call = expr_from_proto(json_format.Parse(line, expr_pb2.Expr()))
+    except (json_format.ParseError, ValueError, TypeError, RecursionError):
+        result.reject("a line that is malformed or cut off")
+        return
+    if type(call) is not Call or not called_api(call):
+        result.reject("a line that is no call of an API")
+    else:
+        result.calls.append(call)
