@@ -1,1 +1,1 @@
-"""Finds the APIs nearest to an API."""
+"""Finds the APIs nearest to an API, by signature and by documentation."""

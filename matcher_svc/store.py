@@ -1,0 +1,129 @@
+"""A catalog's vectors in Qdrant, embedded or on a server.
+
+Embedded Qdrant has no inverted index: a sparse query visits every point in Python, filter or no
+filter. So there, each signature is also put into the small collections of its leading tokens,
+which hold all that can be near it.
+"""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from qdrant_client import QdrantClient, models
+from qdrant_client.http.exceptions import ApiException
+
+from matcher_svc.errors import StoreUnavailable
+from matcher_svc.tfidf import leading_tokens
+from matcher_svc.vectors import Vectors
+
+# Scores by point, the highest first.
+Hits = list[tuple[int, float]]
+
+# The small collections find every signature whose cosine is at least this.
+_NEAR = 0.25
+_SHARDS = 128
+_UPLOAD_BATCH = 256
+_SPARSE = "signature"
+_EXACT = models.SearchParams(exact=True)
+
+
+class Store:
+    def __init__(self, key: str, vectors: Vectors, url: str) -> None:
+        self._vectors = vectors
+        self._url = url
+        self._summaries = f"deeprel-{key}-summaries"
+        self._signatures = f"deeprel-{key}-signatures"
+        with self._reported():
+            self._client = _connect(url)
+            self._add_summaries()
+            self._add_signatures(self._signatures, range(len(vectors.summaries)))
+        if not url:
+            members = defaultdict(list)
+            for row in range(len(vectors.summaries)):
+                for shard in self._shards(row):
+                    members[shard].append(row)
+            for shard, rows in members.items():
+                self._add_signatures(shard, rows)
+
+    def near_summaries(self, summary: int, limit: int) -> Hits:
+        with self._reported():
+            response = self._client.query_points(
+                self._summaries,
+                self._vectors.embeddings[summary],
+                limit=limit,
+                with_payload=False,
+                search_params=_EXACT if self._url else None,
+            )
+        return [(int(point.id), point.score) for point in response.points]
+
+    def near_signatures(self, row: int, limit: int, enough: int, floor: float) -> Hits:
+        """May leave out those below `floor`, and those that `enough` others are nearer than."""
+        if not self._url:
+            found = {hit for shard in self._shards(row) for hit in self._query(shard, row, limit)}
+            hits = sorted(found, key=lambda hit: -hit[1])[:limit]
+            if floor >= _NEAR or sum(score >= _NEAR for _, score in hits) >= enough:
+                return hits
+        return self._query(self._signatures, row, limit)
+
+    def _query(self, collection: str, row: int, limit: int) -> Hits:
+        with self._reported():
+            response = self._client.query_points(
+                collection, self._sparse(row), using=_SPARSE, limit=limit, with_payload=False
+            )
+        return [(int(point.id), point.score) for point in response.points]
+
+    def _shards(self, row: int) -> set[str]:
+        tokens = leading_tokens(self._vectors.signature(row), _NEAR)
+        return {f"shard-{token % _SHARDS}" for token in tokens}
+
+    def _sparse(self, row: int) -> models.SparseVector:
+        tokens, weights = self._vectors.signature(row)
+        return models.SparseVector(indices=tokens, values=weights)
+
+    def _add_summaries(self) -> None:
+        embeddings = self._vectors.embeddings
+        if not self._client.collection_exists(self._summaries):
+            # They are unit vectors, so the dot product is the cosine.
+            config = models.VectorParams(size=embeddings.shape[1], distance=models.Distance.DOT)
+            self._client.create_collection(self._summaries, config)
+        points = (models.PointStruct(id=i, vector=v.tolist()) for i, v in enumerate(embeddings))
+        self._fill(self._summaries, points, len(embeddings))
+
+    def _add_signatures(self, collection: str, rows: range | list[int]) -> None:
+        if not self._client.collection_exists(collection):
+            config = {_SPARSE: models.SparseVectorParams()}
+            self._client.create_collection(collection, {}, sparse_vectors_config=config)
+        points = (models.PointStruct(id=row, vector={_SPARSE: self._sparse(row)}) for row in rows)
+        self._fill(collection, points, len(rows))
+
+    def _fill(self, collection: str, points: Iterable[models.PointStruct], count: int) -> None:
+        if self._client.count(collection).count < count:
+            rest = iter(points)
+            while batch := list(islice(rest, _UPLOAD_BATCH)):
+                self._client.upsert(collection, batch)
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except ApiException as error:
+            cause = " ".join(str(error).split())[:200]
+            raise StoreUnavailable(
+                f"Cannot use the Qdrant server at {self._url}: {cause}. "
+                "Check --qdrant-url, or leave it out to use the embedded one."
+            ) from error
+
+
+def _connect(url: str) -> QdrantClient:
+    if not url:
+        return QdrantClient(":memory:")
+    # It warns of a key sent without TLS, which is usual inside a cluster.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            key = os.environ.get("QDRANT_API_KEY")
+            return QdrantClient(url=url, api_key=key, timeout=30, check_compatibility=False)
+        except ValueError as error:
+            raise ApiException(error) from error
