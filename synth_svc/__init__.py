@@ -1,1 +1,1 @@
-"""Proposes candidate relations."""
+"""Proposes relations between APIs. It runs no library code and holds no state."""

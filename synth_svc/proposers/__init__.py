@@ -1,0 +1,1 @@
+"""One module for each way to come upon a relation."""
