@@ -12,7 +12,7 @@ from matcher_svc.vectors import NO_SUMMARY, Vectors
 
 # Beyond these digits float32 is noise, which must not decide an order.
 _DIGITS = 5
-_SPARE = 8
+_SPARE = 3
 
 
 class Search:

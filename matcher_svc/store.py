@@ -24,7 +24,8 @@ Hits = list[tuple[int, float]]
 
 # The small collections find every signature whose cosine is at least this.
 _NEAR = 0.25
-_SHARDS = 128
+_SHARDS = 512
+_ROUNDING = 1e-4
 _UPLOAD_BATCH = 256
 _SPARSE = "signature"
 _EXACT = models.SearchParams(exact=True)
@@ -43,7 +44,7 @@ class Store:
         if not url:
             members = defaultdict(list)
             for row in range(len(vectors.summaries)):
-                for shard in self._shards(row):
+                for shard in self._shards(row, _NEAR):
                     members[shard].append(row)
             for shard, rows in members.items():
                 self._add_signatures(shard, rows)
@@ -61,22 +62,29 @@ class Store:
 
     def near_signatures(self, row: int, limit: int, enough: int, floor: float) -> Hits:
         """May leave out those below `floor`, and those that `enough` others are nearer than."""
+        floor -= _ROUNDING
         if not self._url:
-            found = {hit for shard in self._shards(row) for hit in self._query(shard, row, limit)}
+            shards = self._shards(row, max(floor, _NEAR))
+            found = {hit for shard in shards for hit in self._query(shard, row, limit, floor)}
             hits = sorted(found, key=lambda hit: -hit[1])[:limit]
             if floor >= _NEAR or sum(score >= _NEAR for _, score in hits) >= enough:
                 return hits
-        return self._query(self._signatures, row, limit)
+        return self._query(self._signatures, row, limit, floor)
 
-    def _query(self, collection: str, row: int, limit: int) -> Hits:
+    def _query(self, collection: str, row: int, limit: int, floor: float) -> Hits:
         with self._reported():
             response = self._client.query_points(
-                collection, self._sparse(row), using=_SPARSE, limit=limit, with_payload=False
+                collection,
+                self._sparse(row),
+                using=_SPARSE,
+                limit=limit,
+                score_threshold=floor,
+                with_payload=False,
             )
         return [(int(point.id), point.score) for point in response.points]
 
-    def _shards(self, row: int) -> set[str]:
-        tokens = leading_tokens(self._vectors.signature(row), _NEAR)
+    def _shards(self, row: int, cosine: float) -> set[str]:
+        tokens = leading_tokens(self._vectors.signature(row), cosine)
         return {f"shard-{token % _SHARDS}" for token in tokens}
 
     def _sparse(self, row: int) -> models.SparseVector:
