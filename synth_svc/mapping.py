@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from deeprel.model.api import ApiKind, Parameter, Passing
 from synth_svc.assignment import Pair, best_assignment
 from synth_svc.names import are_related, similarity
-from synth_svc.side import Side, is_variadic
+from synth_svc.side import Side, is_variadic, is_wanted
 
 # More than any weight, so that what must be matched is served first.
 _PRIORITY = 10.0
@@ -65,7 +65,7 @@ def plausible_mappings(source: Side, partner: Side, taken: Collection[str] = ())
     """
     weights = _plausible_weights(source, partner, taken)
     open_pairs = {
-        (a, b): weight + _PRIORITY * ((a in source.needed) + _is_wanted(partner.by_name[b]))
+        (a, b): weight + _PRIORITY * ((a in source.needed) + is_wanted(partner.by_name[b]))
         for (a, b), weight in weights.items()
         if a != b
     }
@@ -114,16 +114,14 @@ def _can_pair(source: Side, a: Parameter, partner: Side, b: Parameter, aligned: 
         return False
     if b.required and not (needed or a.default_known or source.seen_kinds[a.name]):
         return False  # there would be no value to pass
-    if are_related(a.name, b.name) or (needed and _is_wanted(b)):
+    if are_related(a.name, b.name) or (needed and b.required):
         return True
+    if is_variadic(b):
+        return is_wanted(a)
     # That two parameters are both flags says nothing about their meaning.
     same_type = bool(our_kinds & their_kinds - {"bool"})
     aligned = aligned and _has_position(source, a) and _has_position(partner, b)
     return (aligned or same_type) if needed else (aligned and same_type)
-
-
-def _is_wanted(parameter: Parameter) -> bool:
-    return parameter.required or is_variadic(parameter)
 
 
 def _has_position(side: Side, parameter: Parameter) -> bool:

@@ -64,3 +64,8 @@ class Side:
 
 def is_variadic(parameter: Parameter) -> bool:
     return parameter.passing is Passing.VARIADIC
+
+
+def is_wanted(parameter: Parameter) -> bool:
+    """Formally `*args` may stay empty, but few calls make sense that way."""
+    return parameter.required or is_variadic(parameter)

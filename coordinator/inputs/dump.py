@@ -7,7 +7,7 @@ import re
 import tarfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -15,8 +15,7 @@ import bson
 
 from coordinator.inputs.dump_record import UnusableRecord, record_call
 from coordinator.inputs.result import InputError, SeedInput
-from deeprel.model import codec
-from deeprel.model.expr import Call, Expr, Tensor, kind_of, map_leaves, tensors_in
+from deeprel.model.expr import Call, DType, Expr, Tensor, children
 
 CALLS_PER_API = 150
 # An API's name has a dot, which the database's own collections, such as `argVS`, lack.
@@ -100,16 +99,25 @@ def _records(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 
 
 def _varied(calls: list[Call]) -> list[Call]:
-    """Distinct calls, taken in turn from each shape of call, the smallest tensors first."""
-    distinct = {codec.dumps(call): call for call in calls}.values()
-    groups: dict[str, list[Call]] = defaultdict(list)
-    for call in sorted(distinct, key=lambda call: sum(t.size for t in tensors_in(call))):
-        groups[repr(map_leaves(call, _class_of))].append(call)
+    """Distinct calls, taken in turn from each outline, the smallest tensors first."""
+    distinct = {repr(call): call for call in calls}.values()
+    groups: dict[Hashable, list[Call]] = defaultdict(list)
+    for call in sorted(distinct, key=_elements):
+        groups[_outline(call)].append(call)
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
     return list(itertools.islice(filter(None, in_turn), CALLS_PER_API))
 
 
-def _class_of(leaf: Expr) -> Expr:
-    if type(leaf) is Tensor:
-        return f"{leaf.dtype}/{len(leaf.shape)}"
-    return kind_of(leaf) if type(leaf) in (int, float) else leaf
+def _elements(expr: Expr) -> int:
+    return expr.size if type(expr) is Tensor else sum(map(_elements, children(expr)))
+
+
+def _outline(expr: Expr) -> Hashable:
+    """What is left of a call without its numbers and lengths."""
+    if type(expr) is Call:
+        return _outline(expr.function), *((arg.name, _outline(arg.value)) for arg in expr.args)
+    if type(expr) is Tensor:
+        return expr.dtype, len(expr.shape)
+    if type(expr) is list:
+        return tuple(map(_outline, expr[:1]))
+    return repr(expr) if type(expr) in (bool, str, DType) else type(expr).__name__

@@ -60,7 +60,7 @@ def _is_header(path: Path, line: str) -> bool:
     if not isinstance(header, dict) or header.get("format") != _FORMAT:
         return False
     version = header.get("version")
-    if version != _VERSION:
+    if str(version) != str(_VERSION):
         raise InputError(
             f"{path} is a seed export of format version {version!r}, "
             f"and this deeprel reads version {_VERSION}.",

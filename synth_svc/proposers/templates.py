@@ -10,7 +10,7 @@ from deeprel.model.text import numbered
 from synth_svc.assignment import best_assignment
 from synth_svc.names import are_related, similarity
 from synth_svc.scope import Scope
-from synth_svc.side import Side
+from synth_svc.side import Side, is_wanted
 from synth_svc.snippet import bare_name, expressions
 from synth_svc.translate import Template, translate
 
@@ -80,7 +80,7 @@ def _binding(source: Side, free_names: tuple[str, ...]) -> dict[str, str] | None
         + (1 - abs(i - j) / max(len(unknown), len(remaining)))
         for i, name in enumerate(unknown)
         for j, parameter in enumerate(remaining)
-        if parameter in source.needed or are_related(name, parameter)
+        if is_wanted(source.by_name[parameter]) or are_related(name, parameter)
     }
     binding.update(best_assignment(weights))
     complete = len(binding) == len(free_names) and source.needed <= set(binding.values())

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -128,6 +129,16 @@ def test_a_model_that_cannot_be_had_gets_one_clear_message(model, cause, no_mode
     assert code is grpc.StatusCode.FAILED_PRECONDITION
     assert model in message and cause in message and "--model" in message
     assert "\n" not in message
+
+
+def test_a_qdrant_server_that_is_down_gets_one_clear_message(tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        with matcher(tmp_path, "--qdrant-url", url, no_proxy="*") as (stub, _):
+            code, message = refusal(stub.BuildIndex, pb.BuildIndexRequest(apis=CATALOG[-2:]))
+    assert code is grpc.StatusCode.FAILED_PRECONDITION
+    assert url in message and "--qdrant-url" in message
 
 
 def test_catalogs_without_summaries_need_no_model(no_model, tmp_path):

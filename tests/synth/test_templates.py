@@ -73,6 +73,12 @@ def test_an_equivalent_is_read_however_it_is_written(text):
     assert [arg.name for arg in found.right.value.args] == ["input", "dim"]
 
 
+def test_an_unknown_name_is_not_taken_for_an_unrelated_option():
+    source = api("lib.f", "(x, eps=0.1)", snippets=("lib.g(x, out=result)",))
+    mentioned = [api("lib.g", "(x, out=None)")]
+    assert synthesize(seeded(source, {"x": X, "eps": 0.5}), mentioned=mentioned) == []
+
+
 def test_a_method_call_on_the_receiver():
     equivalents = ("self.to(torch.float32)",)
     source = api("torch.Tensor.float", "(input)", kind=ApiKind.METHOD, equivalents=equivalents)
