@@ -1,0 +1,1 @@
+"""A campaign: prepare the target, then match, synthesize, verify, fuzz and examine."""

@@ -1,0 +1,37 @@
+"""What all parts of a running campaign share."""
+
+from dataclasses import dataclass
+
+from coordinator.campaign.calls import Calls
+from coordinator.campaign.clock import Clock
+from coordinator.campaign.progress import Progress
+from coordinator.store.journal import Journal
+from deeprel.v1.coordinator_pb2 import Campaign
+from deeprel.v1.model_pb2 import TwinForm
+
+
+@dataclass
+class Context:
+    campaign: Campaign
+    journal: Journal
+    calls: Calls
+    clock: Clock
+    progress: Progress
+    workers: int
+    twins: list[TwinForm]
+
+    def enter_phase(self, phase: str, done: int = 0, total: int = 0) -> None:
+        self.campaign.phase, self.campaign.done, self.campaign.total = phase, done, total
+        self.publish()
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.campaign.warnings:
+            self.campaign.warnings.append(warning)
+
+    def publish(self) -> None:
+        self.campaign.stats.wall_seconds = self.clock.elapsed()
+        self.progress.publish(self.campaign)
+
+    def commit(self) -> None:
+        self.campaign.stats.wall_seconds = self.clock.elapsed()
+        self.journal.commit(self.campaign)

@@ -1,0 +1,132 @@
+"""Finds the relations of each source, round by round: match, synthesize, verify."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Collection
+from functools import partial
+
+from coordinator.campaign import policy
+from coordinator.campaign.catalog import Catalog
+from coordinator.campaign.context import Context
+from coordinator.campaign.partners import Partners
+from coordinator.campaign.pool import borrow
+from coordinator.campaign.usage import Usage
+from coordinator.campaign.workers import Workers
+from coordinator.relations import pack_relations
+from coordinator.store.tables import SourceRow
+from deeprel.v1.executor_pb2 import VerifyRequest, VerifyResponse
+from deeprel.v1.matcher_pb2 import MatchRequest, MatchResponse
+from deeprel.v1.synth_pb2 import SeededApi, SynthesizeRequest, SynthesizeResponse
+
+Verified = Callable[[SourceRow, VerifyResponse], None]
+
+
+class Discovery:
+    def __init__(
+        self, context: Context, catalog: Catalog, index: str, usage: Usage, done: Collection[str]
+    ) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._index = index
+        self._usage = usage
+        self._settings = context.campaign.settings
+        self._stats = context.campaign.stats
+        self._partners = Partners(catalog)
+        self._queued = set(done)
+        self._waiting: deque[str] = deque()
+        self._proposed: deque[tuple[VerifyRequest, bytes]] = deque()
+        self._under_way = 0
+        self.proposing = 0
+        self.finished = False
+        self._queue_sources()
+
+    def advance(self) -> None:
+        """Keeps the matcher and the synthesizer ahead of the executor, and starts new rounds."""
+        if not (self.finished or self._waiting or self._under_way):
+            if self._catalog.close_round() and self._stats.round < self._settings.iterations:
+                self._stats.round += 1
+                self._queue_sources()
+            else:
+                self.finished = True
+        ahead = policy.PROPOSALS_AHEAD * self._context.workers
+        while self._waiting and self.proposing + len(self._proposed) < ahead:
+            self._match(self._waiting.popleft())
+
+    def verify_next(self, workers: Workers, then: Verified) -> bool:
+        if not self._proposed:
+            return False
+        request, pool = self._proposed.popleft()
+        workers.send("verify", request, partial(self._record, request.source.name, pool, then))
+        return True
+
+    def _queue_sources(self) -> None:
+        def order(name: str) -> tuple[float, bytes]:
+            shuffled = hashlib.sha256(f"{self._settings.random_seed} {name}".encode()).digest()
+            return -self._catalog.apis[name].weight, shuffled
+
+        self._waiting.extend(sorted(set(self._catalog.sources()) - self._queued, key=order))
+        self._queued.update(self._waiting)
+        self._stats.sources = len(self._queued)
+
+    def _match(self, name: str) -> None:
+        self._under_way += 1
+        self.proposing += 1
+        calls = self._context.calls
+        request = MatchRequest(index=self._index, api=name, top_k=self._settings.top_k)
+        then = partial(self._synthesize, name)
+        calls.send("matcher", calls.services.matcher.Match, request, f"match {name}", then)
+
+    def _synthesize(self, name: str, match: MatchResponse | None) -> None:
+        if match is not None:
+            self._usage.note("matcher", match.cpu_seconds)
+        apis, paper = self._catalog.apis, self._settings.paper
+        source, seeds = apis[name], self._catalog.seeds(name)
+        near = self._partners.near(source, [n.api for n in match.neighbours] if match else [])
+        request = SynthesizeRequest(
+            source=SeededApi(api=source, seeds=seeds),
+            mentioned=[apis[other] for other in self._partners.mentioned(source)],
+            twins=self._context.twins,
+            paper=paper,
+        )
+        for other in near if paper else self._partners.widen(source, near, seeds):
+            lent = self._catalog.seeds(other)[: policy.SEEDS_PER_PARTNER]
+            request.partners.add(api=apis[other], seeds=lent)
+        pool = borrow(
+            source, (s for partner in request.partners[: len(near)] for s in partner.seeds)
+        )
+        verify = VerifyRequest(source=source, seeds=seeds, paper=paper)
+        calls, then = self._context.calls, partial(self._propose, verify, pool)
+        calls.send(
+            "synthesizer", calls.services.synth.Synthesize, request, f"synthesize {name}", then
+        )
+
+    def _propose(
+        self, request: VerifyRequest, pool: bytes, found: SynthesizeResponse | None
+    ) -> None:
+        if found is not None:
+            self._usage.note("synthesizer", found.cpu_seconds)
+            request.candidates.extend(found.candidates)
+            partners = {candidate.partner for candidate in found.candidates}
+            request.uncovered.extend(sorted(filter(self._catalog.lacks_seeds, partners)))
+        self.proposing -= 1
+        self._proposed.append((request, pool))
+
+    def _record(
+        self, name: str, pool: bytes, then: Verified, verdict: VerifyResponse | None
+    ) -> None:
+        # Without relations, a source is still worth fuzzing for the checks on a single call.
+        verdict = verdict or VerifyResponse()
+        for partner in verdict.called:
+            self._catalog.cover(self._catalog.resolve(partner))
+        for seed in verdict.seeds:
+            self._catalog.offer(seed)
+        row = SourceRow(
+            campaign=self._context.campaign.id,
+            name=name,
+            measured_traits=sorted(set(verdict.traits) - set(self._catalog.apis[name].traits)),
+            pool=pool,
+            relations=pack_relations(verdict.relations),
+        )
+        self._context.journal.add(row)
+        self._under_way -= 1
+        then(row, verdict)

@@ -1,0 +1,190 @@
+"""The campaign's main loop: gives each free worker the most useful job until none is left."""
+
+import math
+import time
+from functools import partial
+
+from coordinator.campaign import policy
+from coordinator.campaign.catalog import Catalog
+from coordinator.campaign.context import Context
+from coordinator.campaign.discovery import Discovery
+from coordinator.campaign.schedule import CountedSchedule, Schedule, TimedSchedule
+from coordinator.campaign.source import Batch, Source
+from coordinator.campaign.triage import Triage
+from coordinator.campaign.usage import Usage
+from coordinator.campaign.workers import Workers
+from coordinator.errors import Failure
+from coordinator.store.tables import GroupRow, SourceRow
+from deeprel.v1.executor_pb2 import ExamineResponse, FuzzRequest, FuzzResponse, VerifyResponse
+
+_FAILURES_SHOWN = 3
+
+
+class Loop:
+    def __init__(self, context: Context, catalog: Catalog, index: str) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._settings = context.campaign.settings
+        self._stats = context.campaign.stats
+        self._workers = Workers(context.calls, context.workers, self._stats.worker_seconds)
+        self._triage = Triage(context)
+        self._schedule: Schedule = (
+            CountedSchedule(self._settings.cases)
+            if self._settings.cases
+            else TimedSchedule(context.campaign, context.workers)
+        )
+        self._sources: dict[str, Source] = {}
+        self._held: set[str] = set()
+        for row in context.journal.load(SourceRow):
+            self._offer(self._enrol(row))
+        self._usage = Usage(context)
+        self._discovery = Discovery(context, catalog, index, self._usage, self._sources)
+        self._published_at = self._committed_at = -math.inf
+
+    def run(self) -> None:
+        try:
+            while (left := self._context.clock.left()) > 0:
+                self._discovery.advance()
+                while self._workers.have_room and self._start_job():
+                    pass
+                if not self._workers.running and not self._discovery.proposing:
+                    break
+                self._keep_house()
+                self._context.calls.handle_next(min(left, policy.PROGRESS_SECONDS))
+        finally:
+            self._context.calls.cancel()
+            self._usage.measure()
+            self._count_failures()
+        if self._stats.failed_requests and not self._stats.counts.cases:
+            raise Failure(f"No case could be run. {self._context.campaign.warnings[-1]}")
+
+    def _start_job(self) -> bool:
+        if self._must_drain():
+            return self._examine()
+        if not self._has_unvisited_sources():
+            return self._examine() or self._fuzz(self._schedule.again(self._slow_is_due()))
+        if self._workers.share("examine") <= policy.EXAMINE_SHARE and self._examine():
+            return True
+        if self._fuzz(self._schedule.first()):
+            return True
+        if self._discovery.verify_next(self._workers, self._verified):
+            return True
+        # The next source is still being proposed or verified. Other work only fills idle workers.
+        is_idle = self._workers.running < self._workers.count
+        return is_idle and (self._examine() or self._fuzz(self._schedule.again(False)))
+
+    def _has_unvisited_sources(self) -> bool:
+        return not self._discovery.finished or self._stats.fuzzed_sources < self._stats.sources
+
+    def _must_drain(self) -> bool:
+        """Whether the time left is needed to examine what has been found."""
+        backlog = self._triage.backlog.values()
+        turns = max(sum(backlog) / self._workers.count, max(backlog, default=0))
+        each = self._workers.mean_seconds("examine", policy.EXAMINE_GUESS_SECONDS)
+        # One more batch, and what it may find.
+        last_batch = policy.BATCH_SECONDS + min(each, policy.EXAMINE_SECONDS)
+        return self._context.clock.left() < last_batch + turns * each * policy.DRAIN_MARGIN
+
+    def _slow_is_due(self) -> bool:
+        return (
+            not self._workers.are_doing("slow") and self._workers.share("slow") < policy.SLOW_SHARE
+        )
+
+    def _enrol(self, row: SourceRow) -> Source:
+        api, seeds = self._catalog.apis[row.name], self._catalog.seeds(row.name)
+        self._sources[row.name] = Source(row, api, seeds, self._settings)
+        return self._sources[row.name]
+
+    def _offer(self, source: Source, after: Batch | None = None) -> None:
+        if source.row.failures >= policy.FAILURES_PER_SOURCE:
+            return
+        # A verdict can change the next batch, so a repeatable campaign waits for all of them.
+        if self._settings.cases and not self._triage.is_clear(source):
+            self._held.add(source.name)
+        else:
+            self._schedule.add(source, after)
+
+    def _verified(self, row: SourceRow, verdict: VerifyResponse) -> None:
+        source = self._enrol(row)
+        self._stats.relations += source.relation_count
+        self._triage.add(source, verdict.disagreements)
+        self._offer(source)
+
+    def _fuzz(self, batch: Batch | None) -> bool:
+        if batch is None:
+            return False
+        batch.source.busy = True
+        request = batch.source.request(batch)
+        then = partial(self._fuzzed, batch, request)
+        self._workers.send("slow" if batch.slow else "fuzz", request, then)
+        return True
+
+    def _fuzzed(self, batch: Batch, request: FuzzRequest, response: FuzzResponse | None) -> None:
+        source, stats = batch.source, self._stats
+        source.busy = False
+        stats.fuzzed_sources += source.row.batches == 0
+        if response is None:
+            source.skip(request)
+        else:
+            stats.relations -= source.relation_count
+            source.absorb(request, response)
+            stats.relations += source.relation_count
+            for field, count in response.counts.ListFields():
+                setattr(stats.counts, field.name, getattr(stats.counts, field.name) + count)
+            for explanation, count in response.dismissed.items():
+                stats.noise[explanation] += count
+            self._triage.add(source, response.disagreements)
+        self._offer(source, batch)
+
+    def _examine(self) -> bool:
+        taken = self._triage.take()
+        if taken is None:
+            return False
+        group, case = taken
+        source = self._sources[group.source]
+        request = source.examine_request(case, self._examine_seconds())
+        self._workers.send("examine", request, partial(self._examined, source, group))
+        return True
+
+    def _examine_seconds(self) -> float:
+        """Shrinking gets less time when many groups have to share what is left."""
+        if self._settings.cases:
+            return 0.0
+        sharing = sum(self._triage.backlog.values()) / self._workers.count + 2
+        due = self._context.clock.left() / sharing
+        return min(max(due, policy.EXAMINE_LEAST_SECONDS), policy.EXAMINE_SECONDS)
+
+    def _examined(self, source: Source, group: GroupRow, verdict: ExamineResponse | None) -> None:
+        self._stats.relations -= source.relation_count
+        self._triage.judge(source, group, verdict)
+        self._stats.relations += source.relation_count
+        if source.name in self._held:
+            self._held.remove(source.name)
+            self._offer(source)
+
+    def _keep_house(self) -> None:
+        now, stats = time.monotonic(), self._stats
+        if now - self._published_at < policy.PROGRESS_SECONDS:
+            return
+        self._published_at = now
+        self._usage.refresh()
+        self._count_failures()
+        if now - self._committed_at >= policy.COMMIT_SECONDS:
+            self._committed_at = now
+            self._context.commit()
+        if self._must_drain():
+            self._context.enter_phase(
+                "examining", stats.groups - stats.unexamined_groups, stats.groups
+            )
+        elif self._has_unvisited_sources():
+            self._context.enter_phase(f"round {stats.round}", stats.fuzzed_sources, stats.sources)
+        else:
+            self._context.enter_phase("fuzzing")
+
+    def _count_failures(self) -> None:
+        failures = self._context.calls.failures
+        for failure in failures:
+            self._stats.failed_requests += 1
+            if self._stats.failed_requests <= _FAILURES_SHOWN:
+                self._context.warn(f"A request failed: {failure}")
+        failures.clear()

@@ -1,0 +1,73 @@
+"""Chooses the APIs that the synthesizer tries to relate to a source."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from coordinator.campaign import policy
+from coordinator.campaign.catalog import Catalog
+from deeprel.model.api import family
+from deeprel.v1.model_pb2 import API_KIND_METHOD, Api, Seed
+
+_DOTTED_NAME = re.compile(r"(\.?)([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
+
+
+class Partners:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._families: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_last_name: defaultdict[str, list[str]] = defaultdict(list)
+        for name, api in catalog.apis.items():
+            for stem in dict.fromkeys(map(family, (name, *api.aliases))):
+                self._families[stem].append(name)
+            for alias in (name, *api.aliases):
+                self._by_last_name[alias.rpartition(".")[2]].append(alias)
+
+    def near(self, source: Api, neighbours: Iterable[str]) -> list[str]:
+        return self._usable(source, neighbours)
+
+    def widen(self, source: Api, near: Sequence[str], seeds: Sequence[Seed]) -> list[str]:
+        """The near APIs, then the source's namesakes, then the raw ops that it runs."""
+        stems = dict.fromkeys(map(family, (source.name, *source.aliases)))
+        namesakes = self._usable(source, (n for stem in stems for n in self._families[stem]))
+        new = [name for name in namesakes if name not in near]
+        new.sort(key=lambda name: _distance(source.name, name))
+        ops = (op for seed in seeds if len(seed.ops) <= policy.OPS_PER_SEED for op in seed.ops)
+        return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops])
+
+    def mentioned(self, source: Api) -> list[str]:
+        """The APIs that its documentation names, those in stated equivalences first."""
+        texts = (*source.equivalents, *source.snippets)
+        names = (name for text in texts for name in self._names_in(text, source.name))
+        return self._usable(source, names)[: policy.MENTIONED]
+
+    def _names_in(self, text: str, source: str) -> Iterator[str]:
+        for dot, written, parenthesis in _DOTTED_NAME.findall(text):
+            if not (parenthesis or "." in written or written == text):
+                continue
+            *path, last = written.split(".")
+            names = self._by_last_name.get(last, ())
+            # Documentation drops parts of a path, and calls methods on values of any name.
+            fitting = [n for n in names if not dot and set(path) <= set(n.split("."))]
+            if not fitting and (dot or path):
+                fitting = [name for name in names if self._is_method(name)]
+            if fitting:
+                yield min(fitting, key=lambda name: (name != written, *_nearness(source, name)))
+
+    def _is_method(self, name: str) -> bool:
+        return self._catalog.apis[self._catalog.resolve(name)].kind == API_KIND_METHOD
+
+    def _usable(self, source: Api, names: Iterable[str]) -> list[str]:
+        resolved = dict.fromkeys(map(self._catalog.resolve, names))
+        return [name for name in resolved if name and name != source.name]
+
+
+def _distance(source: str, name: str) -> tuple[int, int, str]:
+    """Prefers the library's main namespaces, then the source's own."""
+    shared = sum(a == b for a, b in zip(source.split("."), name.split("."), strict=False))
+    return name.count("."), -shared, name
+
+
+def _nearness(source: str, name: str) -> tuple[bool, bool, int, str]:
+    """Of APIs that a short name may mean, another one in the source's namespace is likeliest."""
+    return name == source, name.rpartition(".")[0] != source.rpartition(".")[0], len(name), name

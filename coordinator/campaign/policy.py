@@ -1,0 +1,77 @@
+"""The numbers that decide how a campaign spends its time."""
+
+# Defaults of the settings.
+BUDGET_SECONDS = 600.0
+TOP_K = 10
+ITERATIONS = 10
+PAPER_CASES = 1000
+
+# Preparation. With a cached index, this much of it counts as cached too and is within the budget.
+CACHED_PREPARATION_SECONDS = 10.0
+ADMIT_CALLS = 300
+ADMIT_SHARE = 0.5
+SEEDS_PER_API = 12
+PAPER_SEEDS_PER_API = 100
+
+# Partners.
+NAMESAKES = 8
+OPS_PER_SEED = 3
+MENTIONED = 16
+SEEDS_PER_PARTNER = 3
+POOL_VALUES = 8
+POOL_VALUE_BYTES = 4096
+POOL_NAME_SIMILARITY = 75
+
+# Sources that are matched and synthesized ahead of the executor, for each worker.
+PROPOSALS_AHEAD = 4
+# Requests queued at the executor beyond its workers, so that none waits for the coordinator.
+SPARE_REQUESTS = 1
+
+# Batches under a number of cases.
+COUNTED_BATCH_CASES = 1000
+COUNTED_SLOW_SHARE = 0.02
+
+# Batches under a budget.
+FIRST_PASS_SHARE = 0.2
+FIRST_BATCH_CASES = 2000
+FIRST_BATCH_LEAST_SECONDS = 0.03
+FIRST_BATCH_MOST_SECONDS = 1.0
+BATCH_CASES = 5000
+BATCH_SECONDS = 0.3
+SLOW_BATCH_CASES = 40
+SLOW_BATCH_SECONDS = 1.0
+SLOW_SHARE = 0.1
+CORPUS_SIZE = 24
+LEAST_WEIGHT = 0.01
+
+# A source's share of the time is its weight times the boosts that its last batch earned.
+SYSTEMATIC_BOOST = 4.0
+NEW_OUTCOME_BOOST = 2.0
+CRASHING_BOOST = 0.25
+CRASHING_DEATH_SHARE = 0.1
+NEVER_VALID_BOOST = 0.25
+EXHAUSTED_BOOST = 0.25
+EXHAUSTED_DISTINCT_SHARE = 0.3
+
+# Examining. Its share is capped only while some sources have had no batch.
+EXAMINE_SHARE = 0.4
+EXAMINE_SECONDS = 3.0
+EXAMINE_LEAST_SECONDS = 0.2
+# A group whose case was noise is sampled again, up to this many cases in all.
+SAMPLES_PER_GROUP = 3
+# What an examination is taken to cost before any has been timed.
+EXAMINE_GUESS_SECONDS = 0.5
+DRAIN_MARGIN = 1.25
+
+# Kept back from the budget to store the results, print the report and stop the services.
+CLOSING_SECONDS = 2.5
+CLOSING_SHARE = 0.005
+CLOSING_MOST_SECONDS = 10.0
+
+# Housekeeping.
+COMMIT_SECONDS = 1.0
+PROGRESS_SECONDS = 0.25
+USAGE_SECONDS = 3.0
+FAILURES_PER_SOURCE = 3
+SERVICE_START_SECONDS = 300.0
+REQUEST_SECONDS = 1800.0

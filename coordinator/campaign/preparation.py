@@ -1,0 +1,168 @@
+"""Gets a target ready for fuzzing: its catalog, its seeds and the matcher's index."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from coordinator.campaign import policy
+from coordinator.campaign.catalog import Catalog, set_seeds
+from coordinator.campaign.context import Context
+from coordinator.campaign.seeds import by_content, choose_seeds
+from coordinator.campaign.selection import select_sources, split_aliases
+from coordinator.campaign.user_seeds import admit
+from coordinator.errors import Refusal
+from coordinator.inputs import SeedInput, apply_docs
+from coordinator.store.tables import ApiRow
+from deeprel.model import api as model
+from deeprel.v1.executor_pb2 import HarvestRequest, ListApisRequest
+from deeprel.v1.matcher_pb2 import ApiText, BuildIndexRequest
+from deeprel.v1.model_pb2 import Api, Seed
+from deeprel.wire import from_proto, to_proto
+
+
+class Preparation:
+    def __init__(self, context: Context, inputs: dict[Path, SeedInput]) -> None:
+        self._context = context
+        self._inputs = inputs
+        self._calls = context.calls
+        self._settings = context.campaign.settings
+        self._stats = context.campaign.stats
+        self._limit = policy.PAPER_SEEDS_PER_API if self._settings.paper else policy.SEEDS_PER_API
+        self._index_was_cached = True
+
+    def run(self) -> tuple[Catalog, str]:
+        """The catalog, and the handle of its index."""
+        started = time.monotonic()
+        try:
+            return self._reload() if self._stats.round else self._prepare()
+        finally:
+            self._stats.preparation_seconds += time.monotonic() - started
+
+    def _reload(self) -> tuple[Catalog, str]:
+        catalog = Catalog(self._context.journal.load(ApiRow), self._stats, self._limit)
+        with self._on_top_unless_cached():
+            return catalog, self._finish_index(self._start_index(catalog.apis.values()))
+
+    def _prepare(self) -> tuple[Catalog, str]:
+        with self._on_top_unless_cached():
+            listed = self._list_apis()
+            # The executor knows an API by its main name, even if its aliases are split off.
+            main_names = {name: api.name for api in listed for name in (api.name, *api.aliases)}
+            apis = split_aliases(listed) if self._settings.paper else listed
+            selected = select_sources(apis, self._settings.apis)
+            wanted = {main_names[name] for name in selected}
+
+            indexing = self._start_index(apis)
+            harvested, failures = self._harvest(wanted, indexing)
+            index = self._finish_index(indexing)
+        unwanted = {name for name, main in main_names.items() if main not in wanted}
+        admitted = admit(self._context, self._inputs, unwanted if self._settings.apis else ())
+
+        own, found = _by_api(by_content(admitted)), _by_api(harvested)
+        rows = []
+        for api in apis:
+            # An alias that the user asked for by name is not left to be covered by iteration.
+            lender = (
+                main_names[api.name] if self._settings.apis and api.name in selected else api.name
+            )
+            seeds = choose_seeds(own[api.name] or own[lender], found[lender], self._limit)
+            rows.append(self._row(api, api.name in selected, seeds, failures.get(lender, "")))
+        _require_a_source(rows)
+        for row in rows:
+            self._context.journal.add(row)
+        self._stats.round = 1
+        return Catalog(rows, self._stats, self._limit), index
+
+    def _row(self, api: Api, selected: bool, seeds: list[Seed], failure: str) -> ApiRow:
+        row = ApiRow(
+            campaign=self._context.campaign.id,
+            name=api.name,
+            selected=selected,
+            api=api.SerializeToString(),
+            # PostgreSQL refuses NUL in text, and a library's message can hold anything.
+            harvest_failure=failure.replace("\0", "\\x00"),
+        )
+        if seeds and not api.skip_reason:
+            set_seeds(row, [_renamed(seed, api.name) for seed in seeds])
+            row.covered_round = row.seeded_round = 0
+        return row
+
+    def _list_apis(self) -> list[Api]:
+        self._context.enter_phase("listing APIs")
+        call = self._calls.services.executor.ListApis(ListApisRequest())
+        apis = [api for piece in self._calls.stream("executor", call) for api in piece.apis]
+        if not self._settings.docs_path:
+            return apis
+        self._context.enter_phase("reading the documentation")
+        plain = [from_proto(api, model.Api) for api in apis]
+        return [to_proto(api, Api) for api in apply_docs(Path(self._settings.docs_path), plain)]
+
+    def _start_index(self, apis: Iterable[Api]) -> Any:
+        usable = sorted((api for api in apis if not api.skip_reason), key=lambda api: api.name)
+        self._calls.wait_for_service("matcher")
+        request = BuildIndexRequest(apis=map(_text, usable))
+        return self._calls.track(self._calls.services.matcher.BuildIndex.future(request))
+
+    def _finish_index(self, indexing: Any) -> str:
+        self._context.enter_phase("indexing APIs")
+        response = self._calls.result("matcher", indexing)
+        self._index_was_cached = response.cached
+        self._calls.wait_for_service("synthesizer")
+        return str(response.index)
+
+    def _harvest(self, wanted: set[str], indexing: Any) -> tuple[list[Seed], dict[str, str]]:
+        seeds: list[Seed] = []
+        failures: dict[str, str] = {}
+        if self._settings.only_seeds:
+            return seeds, failures
+        self._context.enter_phase("finding seeds")
+        request = HarvestRequest(
+            apis=sorted(wanted) if self._settings.apis else [], traced_only=self._settings.paper
+        )
+        for piece in self._calls.stream("executor", self._calls.services.executor.Harvest(request)):
+            seeds.extend(piece.seeds)
+            failures.update(piece.failures)
+            if piece.step:
+                self._context.enter_phase(f"finding seeds: {piece.step}", piece.done, piece.total)
+            if indexing.done():
+                # A missing model is reported now, and not after minutes of harvesting.
+                self._calls.result("matcher", indexing)
+        return seeds, failures
+
+    @contextlib.contextmanager
+    def _on_top_unless_cached(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            allowed = policy.CACHED_PREPARATION_SECONDS if self._index_was_cached else 0.0
+            self._stats.uncached_seconds += max(time.monotonic() - started - allowed, 0.0)
+
+
+def _text(api: Api) -> ApiText:
+    names = (p.name for signature in api.signatures for p in signature.parameters)
+    return ApiText(name=api.name, parameters=dict.fromkeys(names), summary=api.summary)
+
+
+def _by_api(seeds: Iterable[Seed]) -> defaultdict[str, list[Seed]]:
+    grouped = defaultdict(list)
+    for seed in seeds:
+        grouped[seed.api].append(seed)
+    return grouped
+
+
+def _renamed(seed: Seed, name: str) -> Seed:
+    if seed.api != name:
+        seed = Seed.FromString(seed.SerializeToString())
+        seed.api = name
+    return seed
+
+
+def _require_a_source(rows: list[ApiRow]) -> None:
+    selected = [row for row in rows if row.selected]
+    if not any(row.seeds for row in selected):
+        why = next((f" {r.name}: {r.harvest_failure}" for r in selected if r.harvest_failure), "")
+        raise Refusal(f"None of the chosen APIs has a seed. Give a call of one with --seeds.{why}")

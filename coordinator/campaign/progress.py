@@ -1,0 +1,34 @@
+"""Hands snapshots of the running campaign from its thread to those who watch it."""
+
+import threading
+from collections.abc import Iterator
+
+from coordinator.campaign import policy
+from deeprel.v1.coordinator_pb2 import CAMPAIGN_STATE_RUNNING, Campaign, WatchCampaignResponse
+from deeprel.v1.model_pb2 import Finding
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.latest = Campaign()
+        self._bugs: list[Finding] = []
+        self._ended = threading.Event()
+
+    def publish(self, campaign: Campaign) -> None:
+        self.latest = Campaign.FromString(campaign.SerializeToString())
+        if campaign.state != CAMPAIGN_STATE_RUNNING:
+            self._ended.set()
+
+    def announce(self, bug: Finding) -> None:
+        self._bugs.append(bug)
+
+    def follow(self) -> Iterator[WatchCampaignResponse]:
+        told = 0
+        while True:
+            campaign = self.latest
+            bugs = self._bugs[told:]
+            told += len(bugs)
+            yield WatchCampaignResponse(campaign=campaign, new_bugs=bugs)
+            if campaign.state != CAMPAIGN_STATE_RUNNING:
+                return
+            self._ended.wait(policy.PROGRESS_SECONDS)

@@ -1,0 +1,48 @@
+"""Checks a campaign's settings and fills in the defaults."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+
+from coordinator.campaign import policy
+from coordinator.errors import BadSettings
+from deeprel.v1.coordinator_pb2 import Settings
+from deeprel.v1.model_pb2 import Target, TwinForm
+
+NO_TWINS = "none"
+
+
+def complete(given: Settings) -> Settings:
+    for field in ("budget_seconds", "cases", "top_k", "iterations"):
+        if not 0 <= getattr(given, field) < math.inf:
+            raise BadSettings(f"The setting {field} must be a finite number, and not negative.")
+    if given.only_seeds and not given.seed_paths:
+        raise BadSettings("--only-seeds needs at least one --seeds PATH.")
+    if NO_TWINS in given.twins and len(set(given.twins)) > 1:
+        raise BadSettings(f"--twin {NO_TWINS} cannot be combined with another twin.")
+    if given.paper and set(given.twins) - {NO_TWINS}:
+        raise BadSettings("--preset paper has no twins. Leave out --twin or the preset.")
+    settings = Settings()
+    settings.CopyFrom(given)
+    settings.top_k = given.top_k or policy.TOP_K
+    settings.iterations = given.iterations or policy.ITERATIONS
+    if given.paper:
+        settings.twins[:] = [NO_TWINS]
+    if not given.budget_seconds and not given.cases:
+        if given.paper:
+            settings.cases = policy.PAPER_CASES
+        else:
+            settings.budget_seconds = policy.BUDGET_SECONDS
+    return settings
+
+
+def chosen_twins(settings: Settings, offered: Sequence[TwinForm]) -> list[TwinForm]:
+    names = {form.twin for form in offered} | {NO_TWINS}
+    if unknown := sorted(set(settings.twins) - names):
+        raise BadSettings(f"There is no twin {unknown[0]}. Choose from {', '.join(sorted(names))}.")
+    return [form for form in offered if not settings.twins or form.twin in settings.twins]
+
+
+def resume_key(settings: Settings, target: Target) -> str:
+    build = "\n".join((target.library, target.version, target.device, target.build))
+    return hashlib.sha256(settings.SerializeToString() + build.encode()).hexdigest()

@@ -1,0 +1,119 @@
+"""A verified source: what its batches have taught, and the request for the next one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coordinator.campaign import policy
+from coordinator.relations import is_verified, pack_relations, relation_key, unpack_relations
+from coordinator.store.tables import SourceRow
+from deeprel.v1.coordinator_pb2 import Settings
+from deeprel.v1.executor_pb2 import ExamineRequest, FuzzRequest, FuzzResponse
+from deeprel.v1.model_pb2 import RELATION_KIND_STATUS, Api, Disagreement, Relation, Seed
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: "Source"
+    count: int
+    seconds: float = 0.0
+    slow: bool = False
+
+
+class Source:
+    """Keeps its messages serialized: one that is changed in place never gives memory back."""
+
+    def __init__(self, row: SourceRow, api: Api, seeds: Sequence[Seed], settings: Settings) -> None:
+        self.row = row
+        self.name = row.name
+        self.weight = max(api.weight, policy.LEAST_WEIGHT)
+        self.busy = False
+        self._paper = settings.paper
+        constant = FuzzRequest(
+            source=api, seeds=seeds, random_seed=settings.random_seed, paper=settings.paper
+        )
+        constant.source.traits.extend(row.measured_traits)
+        self._api = constant.source.SerializeToString()
+        self._constant = constant.SerializeToString()
+        self._survey(unpack_relations(row.relations))
+
+    def request(self, batch: Batch) -> FuzzRequest:
+        row = self.row
+        request = FuzzRequest.FromString(self._constant + row.pool + row.relations + row.memory)
+        request.start = row.next_slow_index if batch.slow else row.next_index
+        request.count, request.seconds, request.slow = batch.count, batch.seconds, batch.slow
+        return request
+
+    def examine_request(self, case: Disagreement, seconds: float) -> ExamineRequest:
+        return ExamineRequest(
+            source=Api.FromString(self._api),
+            disagreement=case,
+            relations=unpack_relations(self.row.relations),
+            paper=self._paper,
+            seconds=seconds,
+        )
+
+    def absorb(self, request: FuzzRequest, response: FuzzResponse) -> None:
+        row = self.row
+        self._move_on(request, max(response.counts.cases, 1) if request.seconds else request.count)
+        if request.slow:
+            row.slow_seconds += max(response.seconds, policy.FIRST_BATCH_LEAST_SECONDS)
+        else:
+            row.seconds += max(response.seconds, policy.FIRST_BATCH_LEAST_SECONDS)
+            row.boost = _boost(response)
+        if response.corpus or response.learned:
+            row.memory = FuzzRequest(
+                corpus=[*request.corpus, *response.corpus][-policy.CORPUS_SIZE :],
+                learned=dict.fromkeys([*request.learned, *response.learned]),
+            ).SerializeToString()
+        # By key, since a relation may have been dropped while the batch ran.
+        pairs = zip(request.relations, response.agreed, strict=False)
+        if agreed := {relation_key(relation): count for relation, count in pairs if count}:
+            relations = unpack_relations(row.relations)
+            for relation in relations:
+                relation.agreed += agreed.get(relation_key(relation), 0)
+            self._store(relations)
+
+    def skip(self, request: FuzzRequest) -> None:
+        """Passes over a batch that the executor could not run."""
+        self.row.failures += 1
+        self._move_on(request, request.count)
+
+    def demote(self, key: str) -> None:
+        """Keeps a value relation as a status relation, or drops it if it is a twin."""
+        self.row.demoted = sorted({*self.row.demoted, key})
+        relations = unpack_relations(self.row.relations)
+        for relation in relations:
+            if relation_key(relation) == key:
+                relation.kind = RELATION_KIND_STATUS
+        self._store([r for r in relations if not (r.twin and relation_key(r) == key)])
+
+    def _move_on(self, request: FuzzRequest, cases: int) -> None:
+        self.row.batches += 1
+        if request.slow:
+            self.row.next_slow_index = request.start + cases
+        else:
+            self.row.next_index = request.start + cases
+
+    def _store(self, relations: list[Relation]) -> None:
+        self.row.relations = pack_relations(relations)
+        self._survey(relations)
+
+    def _survey(self, relations: list[Relation]) -> None:
+        self.relation_count = sum(map(is_verified, relations))
+        self.has_slow_relations = any(relation.slow for relation in relations)
+
+
+def _boost(response: FuzzResponse) -> float:
+    counts = response.counts
+    distinct_enough = policy.EXHAUSTED_DISTINCT_SHARE * counts.random_cases
+    boost = 1.0
+    for applies, factor in (
+        (response.systematic_left > 0, policy.SYSTEMATIC_BOOST),
+        (len(response.corpus) > 0, policy.NEW_OUTCOME_BOOST),
+        (counts.deaths > policy.CRASHING_DEATH_SHARE * counts.cases, policy.CRASHING_BOOST),
+        (counts.valid_cases == 0, policy.NEVER_VALID_BOOST),
+        (counts.random_distinct_cases < distinct_enough, policy.EXHAUSTED_BOOST),
+    ):
+        if applies:
+            boost *= factor
+    return boost

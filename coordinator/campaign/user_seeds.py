@@ -1,0 +1,84 @@
+"""Has the executor turn the user's scripts, test folders, exports and dumps into seeds."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from coordinator.campaign import policy
+from coordinator.campaign.calls import OutOfTime
+from coordinator.campaign.context import Context
+from coordinator.errors import Refusal
+from coordinator.inputs import SeedInput
+from deeprel.model.api import called_api
+from deeprel.v1.executor_pb2 import AdmitRequest, AdmitResponse
+from deeprel.v1.model_pb2 import Seed
+from deeprel.wire import expr_to_proto
+
+_REASONS_SHOWN = 8
+
+
+def admit(context: Context, inputs: dict[Path, SeedInput], unwanted: Collection[str]) -> list[Seed]:
+    """Calls of the `unwanted` names are left out. What cannot be used becomes a warning."""
+    seconds = max(context.clock.left(), 0.0) * policy.ADMIT_SHARE
+    deadline = time.monotonic() + seconds
+    seeds: list[Seed] = []
+    for path, given in inputs.items():
+        before, rejected, warnings = len(seeds), Counter(given.rejected), list(given.warnings)
+        try:
+            for response in _responses(context, path, _requests(path, given, unwanted), deadline):
+                seeds.extend(response.seeds)
+                rejected.update(dict(response.rejected))
+                warnings.extend(response.warnings)
+        except OutOfTime:
+            warnings.append("Not all of it was loaded in time. A larger --budget loads more.")
+        except Refusal as refusal:
+            warnings.append(str(refusal))
+        if rejected or len(seeds) == before:
+            warnings.append(_tally(len(seeds) - before, rejected))
+        for warning in warnings:
+            context.warn(warning if str(path) in warning else f"{path}: {warning}")
+    return seeds
+
+
+def _requests(path: Path, given: SeedInput, unwanted: Collection[str]) -> Iterator[AdmitRequest]:
+    if given.trace:
+        yield AdmitRequest(path=str(path))
+    calls = [call for call in given.calls if called_api(call) not in unwanted]
+    for start in range(0, len(calls), policy.ADMIT_CALLS):
+        yield AdmitRequest(calls=map(expr_to_proto, calls[start : start + policy.ADMIT_CALLS]))
+
+
+def _responses(
+    context: Context, path: Path, requests: Iterator[AdmitRequest], deadline: float
+) -> Iterator[AdmitResponse]:
+    """Keeps one request open for each worker, and yields the answers in order."""
+    phase = f"loading seeds from {path.name}"
+    context.enter_phase(phase)
+    calls, executor = context.calls, context.calls.services.executor
+    streams: deque[Any] = deque()
+    try:
+        for request in requests:
+            timeout = min(deadline - time.monotonic(), policy.REQUEST_SECONDS)
+            streams.append(calls.track(executor.Admit(request, timeout=timeout)))
+            if len(streams) > context.workers:
+                yield from calls.stream("executor", streams.popleft())
+                context.enter_phase(phase)
+        while streams:
+            yield from calls.stream("executor", streams.popleft())
+    finally:
+        for stream in streams:
+            stream.cancel()
+
+
+def _tally(admitted: int, rejected: Counter[str]) -> str:
+    reasons = [f"{reason} ({count:,})" for reason, count in rejected.most_common(_REASONS_SHOWN)]
+    if len(rejected) > _REASONS_SHOWN:
+        reasons.append(f"{len(rejected) - _REASONS_SHOWN} more reasons")
+    tally = f"{admitted:,} calls became seeds"
+    return (
+        f"{tally} and {rejected.total():,} did not: {'; '.join(reasons)}."
+        if rejected
+        else f"{tally}."
+    )

@@ -1,0 +1,186 @@
+"""Runs services as children of the command, on Unix sockets in a private folder."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from coordinator import DATABASE_VARIABLE
+from coordinator.cli.exits import BAD_INPUT, TOOL_FAILED, CommandError
+from deeprel.client import Client
+
+
+class Service(StrEnum):
+    COORDINATOR = "coordinator"
+    MATCHER = "matcher"
+    SYNTH = "synth"
+    EXECUTOR = "executor"
+
+
+PACKAGES = {
+    Service.COORDINATOR: "coordinator",
+    Service.MATCHER: "matcher_svc",
+    Service.SYNTH: "synth_svc",
+    Service.EXECUTOR: "executor_svc",
+}
+_STOP_SECONDS = 5.0
+_POLL_SECONDS = 0.1
+_LOG_BYTES = 8 << 20
+
+
+@dataclass
+class _Child:
+    service: Service
+    process: subprocess.Popen[bytes]
+    log: Path
+    log_start: int
+
+    def last_words(self) -> str:
+        with contextlib.suppress(OSError), self.log.open("rb") as file:
+            file.seek(self.log_start)
+            return file.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return ""
+
+
+@contextlib.contextmanager
+def local_coordinator(
+    workdir: Path, database: str, others: Mapping[Service, Sequence[str]] | None = None
+) -> Iterator[Client]:
+    """Starts a coordinator, and the other services with their arguments. Alone, it only reads."""
+    logs = _log_folder(workdir) if others else None
+    with contextlib.closing(_Children(logs, database)) as children:
+        arguments = [f"--workdir={workdir}"]
+        for service, own in (others or {}).items():
+            arguments.append(f"--{service}={children.start(service, own)}")
+        address = children.start(Service.COORDINATOR, arguments)
+        # Closing the client wakes the command from whatever request it is waiting for.
+        with Client(address) as client, children.watched(on_death=client.close):
+            client.wait_until_ready()
+            yield client
+
+
+def _log_folder(workdir: Path) -> Path:
+    logs = workdir / "logs"
+    try:
+        logs.mkdir(parents=True, exist_ok=True)
+        for service in Service:
+            with (logs / f"{service}.log").open("ab") as log:
+                if log.tell() > _LOG_BYTES:
+                    log.truncate(0)
+    except OSError as error:
+        raise CommandError(
+            f"Cannot write to the workdir {workdir}: {error.strerror}. Choose another --workdir."
+        ) from error
+    return logs
+
+
+class _Children:
+    def __init__(self, logs: Path | None, database: str) -> None:
+        self._database = database
+        self._children: list[_Child] = []
+        self._janitor = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            bufsize=0,
+        )
+        assert self._janitor.stdout
+        with self._janitor.stdout as announcement:
+            folder = os.fsdecode(announcement.readline().rstrip(b"\n"))
+        if not folder:
+            raise CommandError("Cannot make a temporary folder. Set TMPDIR to a writable one.")
+        self._folder = Path(folder)
+        self._logs = logs or self._folder
+
+    def start(self, service: Service, arguments: Sequence[str]) -> str:
+        address = f"unix:{self._folder / service}"
+        environment = {k: v for k, v in os.environ.items() if k != DATABASE_VARIABLE}
+        if service is Service.COORDINATOR:
+            environment[DATABASE_VARIABLE] = self._database
+        module = [sys.executable, "-P", "-m", PACKAGES[service]]
+        path = self._logs / f"{service}.log"
+        with path.open("ab") as log:
+            start = log.tell()
+            # Its own session keeps Ctrl-C from it, so that the command can stop it in order.
+            process = subprocess.Popen(
+                [*module, "--listen", address, "--lifeline", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                start_new_session=True,
+            )
+        self._children.append(_Child(service, process, path, start))
+        assert self._janitor.stdin
+        self._janitor.stdin.write(b"%d\n" % process.pid)
+        return address
+
+    @contextlib.contextmanager
+    def watched(self, on_death: Callable[[], None]) -> Iterator[None]:
+        """If a service dies, the error that follows from it is replaced by one that says so."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_POLL_SECONDS):
+                if self._dead():
+                    on_death()
+                    return
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, CommandError) and error.status == BAD_INPUT:
+                raise
+            # A socket closes a moment before its process can be seen to have ended.
+            watcher.join(2 * _POLL_SECONDS)
+            if child := self._dead():
+                raise self._obituary(child) from error
+            raise
+        finally:
+            done.set()
+            watcher.join()
+
+    def close(self) -> None:
+        for child in self._children:
+            assert child.process.stdin
+            child.process.stdin.close()
+        deadline = time.monotonic() + _STOP_SECONDS
+        try:
+            # The others hold only caches, and may be deep in a computation.
+            for child in self._children:
+                if child.service in (Service.COORDINATOR, Service.EXECUTOR):
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        child.process.wait(max(deadline - time.monotonic(), 0))
+        finally:
+            for child in self._children:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.process.pid, signal.SIGKILL)
+                child.process.wait()
+            assert self._janitor.stdin
+            self._janitor.stdin.close()
+            self._janitor.wait()
+
+    def _dead(self) -> _Child | None:
+        return next((child for child in self._children if child.process.poll() is not None), None)
+
+    def _obituary(self, child: _Child) -> CommandError:
+        status, words = child.process.returncode, child.last_words()
+        if status == BAD_INPUT and words:
+            return CommandError(words)
+        how = f"signal {-status}" if status < 0 else f"status {status}"
+        message = f"The {child.service} service stopped with {how}"
+        message += f": {words}" if words and status > 0 else "."
+        if self._logs != self._folder:
+            message += f" Its log is {child.log}. The same command resumes the campaign."
+        return CommandError(message, TOOL_FAILED)

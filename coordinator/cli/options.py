@@ -1,0 +1,39 @@
+"""Options and output that several commands share."""
+
+import re
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+from rich.console import Console
+
+from coordinator import DATABASE_VARIABLE
+
+DEFAULT_WORKDIR = Path(".deeprel")
+Workdir = Annotated[Path, typer.Option(metavar="DIR", help="This project's store and logs.")]
+Database = Annotated[
+    str,
+    typer.Option(
+        metavar="URL",
+        envvar=DATABASE_VARIABLE,
+        show_default=False,
+        help="Keep the store in PostgreSQL instead of the workdir.",
+    ),
+]
+
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+_PART = r"(\d+(?:\.\d+)?)([hms])"
+
+
+def parse_duration(text: str) -> float:
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+    if not re.fullmatch(f"(?:{_PART})+", text) or not seconds:
+        raise typer.BadParameter(f"{text!r} is no duration. Write it like 90s, 10m or 1h30m.")
+    return seconds
+
+
+def console(file: IO[str] | None = None, stderr: bool = False) -> Console:
+    """A console that prints text as it is: no markup, no guessed colours, no added breaks."""
+    return Console(
+        file=file, stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True
+    )

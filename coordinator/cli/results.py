@@ -1,0 +1,160 @@
+"""The commands that read the latest campaign: report, show, relations and seeds."""
+
+import io
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from coordinator.cli.exits import CommandError
+from coordinator.cli.local import local_coordinator
+from coordinator.cli.options import DEFAULT_WORKDIR, Database, Workdir, console
+from coordinator.reports.finding_report import as_issue, as_pytest, as_text
+from coordinator.reports.json_report import json_report
+from coordinator.reports.plain import counted, one_line, printable
+from coordinator.reports.text_report import relation_lines, text_report
+from deeprel.client import Client
+from deeprel.model.api import Api, Seed, invocation
+from deeprel.model.expr import Expr
+from deeprel.model.text import Printer
+from deeprel.v1.coordinator_pb2 import ApiSeeds
+from deeprel.v1.model_pb2 import Finding
+from deeprel.wire import from_proto
+
+_MATCHES_SHOWN = 8
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class FindingFormat(StrEnum):
+    TEXT = "text"
+    SCRIPT = "script"
+    PYTEST = "pytest"
+    ISSUE = "issue"
+
+
+def report(
+    format: Annotated[ReportFormat, Option()] = ReportFormat.TEXT,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Write to this file.")] = None,
+    everything: Annotated[bool, Option("--all", help="List every finding, not 20.")] = False,
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+) -> None:
+    """Report on the latest campaign."""
+    buffer = io.StringIO()
+    with local_coordinator(workdir, database) as client:
+        campaign = client.campaign()
+        findings = list(client.findings(campaign.id))
+        if format is ReportFormat.JSON:
+            apis, verified = client.coverage(campaign.id), client.relations(campaign.id)
+            (buffer if output else sys.stdout).write(
+                json_report(campaign, apis, verified, findings)
+            )
+        else:
+            text = text_report(campaign, [reported.finding for reported in findings], everything)
+            console(buffer if output else None).print(text)
+    if output:
+        try:
+            output.write_text(buffer.getvalue(), encoding="utf-8")
+        except OSError as error:
+            raise CommandError(f"Cannot write {output}: {error.strerror}.") from error
+
+
+def show(
+    finding: Annotated[
+        str, Argument(help="Its id or any of its fingerprints, or the start of one.")
+    ],
+    format: Annotated[
+        FindingFormat, Option(help="`issue` drafts a bug report. Nothing is ever sent.")
+    ] = FindingFormat.TEXT,
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+) -> None:
+    """Show a finding's verdict, evidence and reproducer."""
+    with local_coordinator(workdir, database) as client:
+        campaign = client.campaign()
+        found = _the_finding(client, campaign.id, finding.lower())
+    if format is FindingFormat.TEXT:
+        console().print(as_text(found))
+    elif not found.reproducer:
+        raise CommandError(f"{found.fingerprints[0]} was not examined, so it has no reproducer.")
+    elif format is FindingFormat.SCRIPT:
+        print(printable(found.reproducer).rstrip())
+    else:
+        sys.stdout.write(
+            as_issue(found, campaign) if format is FindingFormat.ISSUE else as_pytest(found)
+        )
+
+
+def relations(
+    api: Annotated[str, Argument(help="A name or an alias.")],
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+) -> None:
+    """List an API's verified relations and their evidence."""
+    with local_coordinator(workdir, database) as client:
+        verified = list(client.relations(api=api))
+    if not verified:
+        print(f"{api} has no verified relations.", file=sys.stderr)
+    out = console()
+    for line in relation_lines(verified):
+        out.print(line)
+
+
+def seeds(
+    api: Annotated[
+        str, Argument(help="A name or an alias [default: all].", show_default=False)
+    ] = "",
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Write them to a file that --seeds reads.")
+    ] = None,
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+) -> None:
+    """List or export the latest campaign's seeds."""
+    with local_coordinator(workdir, database) as client:
+        campaign = client.campaign()
+        calls = [call for entry in client.seeds(campaign.id, api) for call in _calls(entry)]
+    if export:
+        _export(export, campaign.target.library, [call for call, _ in calls])
+    elif not calls:
+        print(f"{api or 'The campaign'} has no seeds.", file=sys.stderr)
+    else:
+        for call, origin in calls:
+            print(one_line(f"{Printer().text(call)}  # {origin}"))
+
+
+def _the_finding(client: Client, campaign: str, prefix: str) -> Finding:
+    matches = [reported.finding for reported in client.findings(campaign, prefix)]
+    if not matches:
+        raise CommandError(f"There is no finding {prefix}. `deeprel report --all` lists them.")
+    if len(matches) > 1:
+        ids = ", ".join(match.fingerprints[0] for match in matches[:_MATCHES_SHOWN])
+        raise CommandError(
+            f"{len(matches)} findings match {prefix!r}, such as {ids}. Give more of one."
+        )
+    return matches[0]
+
+
+def _calls(entry: ApiSeeds) -> list[tuple[Expr, str]]:
+    api = from_proto(entry.api, Api)
+    plain = (from_proto(seed, Seed) for seed in entry.seeds)
+    return [
+        (invocation(api.name, api.signatures[s.signature], s.arguments), s.origin) for s in plain
+    ]
+
+
+def _export(path: Path, library: str, calls: list[Expr]) -> None:
+    # Its parsers are slow to load, and no other command needs them.
+    from coordinator.inputs import InputError, write_export
+
+    try:
+        write_export(path, library, calls)
+    except InputError as error:
+        raise CommandError(str(error)) from error
+    print(f"Wrote {counted(len(calls), 'seed')} to {path}.", file=sys.stderr)

@@ -1,0 +1,21 @@
+"""Errors whose text is ready to be shown to a user."""
+
+
+class Refusal(Exception):
+    """The request cannot be met as things are, and its author can put that right."""
+
+
+class BadSettings(Refusal):
+    """The request itself is wrong."""
+
+
+class NotFound(Refusal):
+    """There is no such campaign, API or finding."""
+
+
+class Expired(Refusal):
+    """A page token has outlived its list."""
+
+
+class Failure(Exception):
+    """A part of deeprel itself broke."""

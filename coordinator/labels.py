@@ -1,0 +1,16 @@
+"""The words by which reports name the values of the protos' enums."""
+
+from collections.abc import Iterable
+
+from deeprel.v1 import coordinator_pb2, model_pb2
+
+
+def _words(pairs: Iterable[tuple[str, int]], prefix: str) -> dict[int, str]:
+    return {number: name.removeprefix(prefix).lower().replace("_", "-") for name, number in pairs}
+
+
+LEVELS = _words(model_pb2.Level.items(), "LEVEL_")
+FAULTS = _words(model_pb2.Fault.items(), "FAULT_")
+RELATION_KINDS = _words(model_pb2.RelationKind.items(), "RELATION_KIND_")
+COVERAGE = _words(coordinator_pb2.CoverageStatus.items(), "COVERAGE_STATUS_")
+STATES = _words(coordinator_pb2.CampaignState.items(), "CAMPAIGN_STATE_")

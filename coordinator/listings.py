@@ -1,0 +1,139 @@
+"""Reads a campaign's results from the store."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Engine
+from sqlmodel import Session, col, select
+
+from coordinator.errors import NotFound
+from coordinator.findings import NOT_EXAMINED, merge
+from coordinator.labels import FAULTS
+from coordinator.names import did_you_mean
+from coordinator.relations import is_verified, unpack_relations
+from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, SourceRow
+from deeprel.model.finding import Fault, fingerprint
+from deeprel.model.text import Printer
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.executor_pb2 import FuzzResponse
+from deeprel.v1.model_pb2 import (
+    LEVEL_SUSPECT,
+    RELATION_KIND_VALUE,
+    Api,
+    Evidence,
+    Finding,
+    Relation,
+)
+from deeprel.wire import expr_from_proto
+
+
+def stored_campaign(engine: Engine, campaign_id: str) -> pb.Campaign:
+    query = select(CampaignRow.campaign).order_by(col(CampaignRow.started_at).desc()).limit(1)
+    with Session(engine) as session:
+        chosen = query.where(CampaignRow.id == campaign_id) if campaign_id else query
+        packed = session.exec(chosen).first()
+    if packed is not None:
+        return pb.Campaign.FromString(packed)
+    if campaign_id:
+        raise NotFound(f"There is no campaign {campaign_id}.")
+    raise NotFound("There is no campaign yet. Run `deeprel fuzz` first.")
+
+
+class Listings:
+    def __init__(self, engine: Engine, campaign: pb.Campaign) -> None:
+        self._engine = engine
+        self._campaign = campaign
+
+    def coverage(self) -> list[pb.Coverage]:
+        compared = {
+            name
+            for relation in self.relations()
+            if relation.kind == RELATION_KIND_VALUE and relation.agreed
+            for name in (relation.source, relation.partner)
+        }
+        measured = dict(self._select(SourceRow, "name", "measured_traits"))
+        columns = ("api", "selected", "covered_round", "harvest_failure", "returns_tensors")
+        entries = []
+        for row in self._select(ApiRow, *columns):
+            entry = pb.Coverage(api=Api.FromString(row.api), returns_tensors=row.returns_tensors)
+            entry.api.traits.extend(measured.get(entry.api.name, ()))
+            entry.value_checked = entry.api.name in compared
+            if entry.api.skip_reason:
+                entry.status, entry.reason = pb.COVERAGE_STATUS_SKIPPED, entry.api.skip_reason
+            elif row.covered_round is None:
+                entry.status = pb.COVERAGE_STATUS_UNCOVERED
+                unreached = row.harvest_failure or "not reached"
+                entry.reason = unreached if row.selected else "not selected"
+            else:
+                entry.status, entry.round = pb.COVERAGE_STATUS_COVERED, row.covered_round
+            entries.append(entry)
+        return sorted(entries, key=lambda entry: entry.api.name)
+
+    def relations(self, api: str = "") -> list[Relation]:
+        name = self._resolve(api) if api else ""
+        return [
+            relation
+            for _, packed in sorted(self._select(SourceRow, "name", "relations"))
+            for relation in unpack_relations(packed)
+            if is_verified(relation) and (not name or name in (relation.source, relation.partner))
+        ]
+
+    def findings(self, prefix: str = "") -> list[pb.ReportedFinding]:
+        columns = ("source", "finding", "waiting", "found_after_seconds")
+        rows = self._select(GroupRow, *columns, where=[~col(GroupRow.noise)])
+        found = merge(
+            pb.ReportedFinding(
+                finding=self._unexamined(row)
+                if row.finding is None
+                else Finding.FromString(row.finding),
+                found_after_seconds=row.found_after_seconds,
+            )
+            for row in rows
+        )
+        return [f for f in found if any(key.startswith(prefix) for key in f.finding.fingerprints)]
+
+    def seeds(self, api: str = "") -> list[pb.ApiSeeds]:
+        chosen = [ApiRow.name == self._resolve(api)] if api else []
+        return [
+            pb.ApiSeeds(api=Api.FromString(row.api), seeds=pb.ApiSeeds.FromString(row.seeds).seeds)
+            for row in sorted(self._select(ApiRow, "name", "api", "seeds", where=chosen))
+            if row.seeds
+        ]
+
+    def _unexamined(self, group: Any) -> Finding:
+        case = FuzzResponse.FromString(group.waiting).disagreements[0]
+        sides = [group.source, case.relation.partner or group.source]
+        apis = tuple(dict.fromkeys(reversed(sides) if case.on_right else sides))
+        fault = Fault(FAULTS[case.fault])
+        arguments = ", ".join(
+            f"{name}={Printer().text(expr_from_proto(value))}"
+            for name, value in sorted(case.arguments.items())
+        )
+        evidence = [Evidence(label="source", code=f"{group.source}({arguments})")]
+        if case.HasField("relation"):
+            evidence.append(Evidence(label="partner", code=case.relation.call))
+        return Finding(
+            fingerprints=[fingerprint(self._campaign.target.library, fault, apis, NOT_EXAMINED)],
+            level=LEVEL_SUSPECT,
+            fault=case.fault,
+            apis=apis,
+            title=f"{' and '.join(apis)}: a {fault.value} disagreement that was not examined",
+            reason="It was seen while fuzzing, but has not been replayed, shrunk or judged.",
+            category=NOT_EXAMINED,
+            evidence=evidence,
+            twin=case.relation.twin,
+        )
+
+    def _resolve(self, name: str) -> str:
+        apis = [Api.FromString(row.api) for row in self._select(ApiRow, "api")]
+        names = {alias: api.name for api in apis for alias in (api.name, *api.aliases)}
+        if name not in names:
+            raise NotFound(f"The campaign has no API {name}.{did_you_mean(name, names)}")
+        return names[name]
+
+    def _select(self, table: Any, *columns: str, where: Sequence[Any] = ()) -> Sequence[Any]:
+        query = select(*(getattr(table, column) for column in columns))
+        with self._engine.connect() as connection:
+            return connection.execute(
+                query.where(table.campaign == self._campaign.id, *where)
+            ).all()

@@ -1,0 +1,104 @@
+"""The report for programs. Its fields are described in docs/reference.md."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from coordinator.labels import COVERAGE, FAULTS, LEVELS, RELATION_KINDS, STATES
+from deeprel.v1.coordinator_pb2 import Campaign, Coverage, ReportedFinding, Stats
+from deeprel.v1.model_pb2 import Relation
+
+Json = dict[str, Any]
+SCHEMA = 1
+
+
+def json_report(
+    campaign: Campaign,
+    apis: Iterable[Coverage],
+    relations: Iterable[Relation],
+    findings: Iterable[ReportedFinding],
+) -> str:
+    report = {
+        "schema": SCHEMA,
+        "campaign": {
+            "id": campaign.id,
+            "state": STATES[campaign.state],
+            "settings": _fields(campaign.settings),
+            "warnings": list(campaign.warnings),
+        },
+        "target": _fields(campaign.target),
+        "stats": _stats(campaign.stats),
+        "apis": [_api(entry) for entry in apis],
+        "relations": [_relation(relation) for relation in relations],
+        "findings": [_finding(reported) for reported in findings],
+    }
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _fields(message: Any) -> Json:
+    """The scalars and lists of scalars in a message, zeros included."""
+    values = {}
+    for field in message.DESCRIPTOR.fields:
+        if field.message_type is None:
+            value = getattr(message, field.name)
+            if field.is_repeated:
+                value = list(value)
+            values[field.name] = round(value, 3) if isinstance(value, float) else value
+    return values
+
+
+def _stats(stats: Stats) -> Json:
+    return {
+        **_fields(stats.counts),
+        **_fields(stats),
+        "noise": dict(sorted(stats.noise.items())),
+        "worker_seconds": {name: round(s, 3) for name, s in sorted(stats.worker_seconds.items())},
+    }
+
+
+def _api(entry: Coverage) -> Json:
+    return {
+        "name": entry.api.name,
+        "aliases": list(entry.api.aliases),
+        "status": COVERAGE[entry.status],
+        "round": entry.round,
+        "reason": entry.reason,
+        "traits": list(entry.api.traits),
+        "returns_tensors": entry.returns_tensors,
+        "value_checked": entry.value_checked,
+    }
+
+
+def _relation(relation: Relation) -> Json:
+    return {
+        "source": relation.source,
+        "partner": relation.partner,
+        "kind": RELATION_KINDS[relation.kind],
+        "origin": relation.origin,
+        "declared": relation.declared,
+        "call": relation.call,
+        "twin": relation.twin,
+        "form": relation.form,
+        "agreed": relation.agreed,
+        "excluded": list(relation.excluded),
+    }
+
+
+def _finding(reported: ReportedFinding) -> Json:
+    finding = reported.finding
+    return {
+        "id": finding.fingerprints[0],
+        "level": LEVELS[finding.level],
+        "kind": FAULTS[finding.fault],
+        "apis": list(finding.apis),
+        "title": finding.title,
+        "reason": finding.reason,
+        "reproducer": finding.reproducer,
+        "category": finding.category,
+        "witness": finding.witness,
+        "twin": finding.twin,
+        "flaky": finding.flaky,
+        "fingerprints": list(finding.fingerprints),
+        "evidence": [_fields(evidence) for evidence in finding.evidence],
+        "found_after_seconds": round(reported.found_after_seconds, 3),
+    }

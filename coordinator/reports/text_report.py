@@ -1,0 +1,99 @@
+"""The report for a terminal. It is built from `Text`, so nothing in it is read as markup."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from coordinator.findings import NOT_EXAMINED
+from coordinator.labels import FAULTS, LEVELS, RELATION_KINDS
+from coordinator.reports.plain import counted, duration, one_line
+from deeprel.model.finding import MISSING_CHECK
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.model_pb2 import LEVEL_BUG, Finding, Relation
+
+TOP_FINDINGS = 20
+_TOP_MISSING_CHECKS = 5
+_NOISE_CATEGORIES = 4
+_UNFINISHED = {
+    pb.CAMPAIGN_STATE_RUNNING: "not finished",
+    pb.CAMPAIGN_STATE_INTERRUPTED: "interrupted",
+    pb.CAMPAIGN_STATE_FAILED: "failed",
+}
+
+
+def text_report(campaign: pb.Campaign, findings: Sequence[Finding], everything: bool) -> Text:
+    checks = [finding for finding in findings if finding.category == MISSING_CHECK]
+    others = [finding for finding in findings if finding.category != MISSING_CHECK]
+    lines = list(_summary(campaign, findings))
+    if not everything:
+        # Missing checks get a few places, and whatever room the others leave.
+        room = max(TOP_FINDINGS - len(others), min(len(checks), _TOP_MISSING_CHECKS))
+        shown_checks, shown = checks[:room], others[: TOP_FINDINGS - room]
+    else:
+        shown_checks, shown = checks, others
+    if shown:
+        lines += [Text(), *map(headline, shown)]
+    if checks:
+        heading = f"Crashes from a missing argument check ({len(checks):,})"
+        lines += [Text(), Text(heading, "bold"), *map(headline, shown_checks)]
+    if findings:
+        hidden = len(findings) - len(shown) - len(shown_checks)
+        more = f"{hidden:,} more: `deeprel report --all`. " if hidden else ""
+        lines += [Text(), Text(f"{more}Evidence and reproducer: `deeprel show ID`.", "dim")]
+    return Text("\n").join(lines)
+
+
+def headline(finding: Finding) -> Text:
+    others = len(finding.apis) - 1
+    notes = [f"+{counted(others, 'API')}"] * (others > 0) + ["flaky"] * finding.flaky
+    return Text.assemble(
+        (finding.fingerprints[0], "cyan"),
+        (f"  {LEVELS[finding.level]:7}", "bold red" if finding.level == LEVEL_BUG else "yellow"),
+        f"  {FAULTS[finding.fault]:15}  {one_line(finding.title)}",
+        (f" ({', '.join(notes)})" if notes else "", "dim"),
+    )
+
+
+def relation_lines(relations: Sequence[Relation]) -> Iterator[Text]:
+    source = None
+    for relation in sorted(relations, key=lambda r: (r.source, r.kind, bool(r.twin), r.partner)):
+        if relation.source != source:
+            source = relation.source
+            yield Text(one_line(source), "bold")
+        evidence = [
+            f"{relation.twin} twin" if relation.twin else relation.origin,
+            "declared" if relation.declared else "inferred",
+            f"agreed on {counted(relation.agreed, 'input')}",
+        ]
+        if relation.excluded:
+            evidence.append(f"except {', '.join(relation.excluded)}")
+        yield Text.assemble(
+            f"  {RELATION_KINDS[relation.kind]:6}  {one_line(relation.call)}  ",
+            (one_line(f"({'; '.join(evidence)})"), "dim"),
+        )
+
+
+def _summary(campaign: pb.Campaign, findings: Sequence[Finding]) -> Iterator[Text]:
+    target, stats, counts = campaign.target, campaign.stats, campaign.stats.counts
+    state = f" ({_UNFINISHED[campaign.state]})" if campaign.state in _UNFINISHED else ""
+    title = f"{target.library} {target.version} on {target.device}, {duration(stats.wall_seconds)}"
+    yield Text(one_line(title + state), "bold")
+    valid = f" ({counts.valid_cases / counts.cases:.0%} valid)" if counts.cases else ""
+    yield Text(
+        f"{stats.covered_apis:,} of {counted(stats.apis, 'API')} covered, "
+        f"{counted(stats.relations, 'relation')}, {counted(counts.cases, 'case')}{valid}, "
+        f"{counted(counts.pair_tests, 'pair test')}"
+    )
+    bugs = sum(finding.level == LEVEL_BUG for finding in findings)
+    unexamined = sum(finding.category == NOT_EXAMINED for finding in findings)
+    note = f" ({unexamined:,} of them not examined)" if unexamined else ""
+    yield Text(f"{counted(bugs, 'bug')}, {counted(len(findings) - bugs, 'suspect')}{note}")
+    if stats.noise:
+        ranked = sorted(stats.noise.items(), key=lambda item: (-item[1], item[0]))
+        common = [f"{name} {count:,}" for name, count in ranked[:_NOISE_CATEGORIES]]
+        rest = ", ..." if len(ranked) > _NOISE_CATEGORIES else ""
+        total = counted(sum(stats.noise.values()), "explained disagreement")
+        yield Text(one_line(f"{total} hidden: {', '.join(common)}{rest}"), "dim")
+    if stats.failed_requests:
+        failed = counted(stats.failed_requests, "request")
+        yield Text(f"{failed} failed inside deeprel; see logs/ in the workdir", "yellow")

@@ -1,0 +1,1 @@
+"""Campaigns and their results, in SQLite or PostgreSQL."""

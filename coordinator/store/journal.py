@@ -1,0 +1,60 @@
+"""The rows of the running campaign. They change in memory and are committed together."""
+
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from sqlalchemy import Engine, update
+from sqlmodel import Session, col, select
+
+from coordinator.errors import Failure
+from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, SourceRow
+from deeprel.v1.coordinator_pb2 import CAMPAIGN_STATE_FINISHED, Campaign
+
+Row = TypeVar("Row", ApiRow, SourceRow, GroupRow)
+
+
+class Journal:
+    def __init__(self, engine: Engine, campaign: str, key: str, revision: int = 0) -> None:
+        self.campaign = campaign
+        self._key = key
+        self._revision = revision
+        self._started_at = time.time()
+        self._session = Session(engine, autoflush=False, expire_on_commit=False)
+
+    def load(self, table: type[Row]) -> Sequence[Row]:
+        return self._session.exec(select(table).where(table.campaign == self.campaign)).all()
+
+    def add(self, row: ApiRow | SourceRow | GroupRow) -> None:
+        self._session.add(row)
+
+    def commit(self, campaign: Campaign) -> None:
+        """Stores the totals and every changed row in one transaction."""
+        values = {
+            "finished": campaign.state == CAMPAIGN_STATE_FINISHED,
+            "started_at": self._started_at,
+            "revision": self._revision + 1,
+            "campaign": campaign.SerializeToString(),
+        }
+        table = CampaignRow.metadata.tables["campaigns"]
+        connection = self._session.connection()
+        if self._revision == 0:
+            connection.execute(table.insert(), {"id": self.campaign, "key": self._key, **values})
+        else:
+            ours = (table.c.id == self.campaign) & (table.c.revision == self._revision)
+            if not connection.execute(update(table).where(ours), values).rowcount:
+                raise Failure("Another coordinator has taken this campaign over.")
+        self._session.commit()
+        self._revision += 1
+
+    def close(self) -> None:
+        """Drops what was not committed."""
+        self._session.close()
+
+
+def find_unfinished(engine: Engine, key: str) -> CampaignRow | None:
+    """The latest campaign with this key, unless it finished: --fresh abandons the earlier ones."""
+    query = select(CampaignRow).where(CampaignRow.key == key)
+    with Session(engine) as session:
+        row = session.exec(query.order_by(col(CampaignRow.started_at).desc()).limit(1)).first()
+    return None if row is None or row.finished else row

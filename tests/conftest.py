@@ -1,0 +1,14 @@
+"""Fixtures for all tests."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def socket_folder() -> Iterator[Path]:
+    """pytest's own folders can be too long for the path of a Unix socket."""
+    with tempfile.TemporaryDirectory(prefix="test-", dir="/tmp") as folder:
+        yield Path(folder)
