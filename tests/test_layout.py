@@ -1,0 +1,56 @@
+"""Who may import whom."""
+
+import ast
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SERVICES = {"coordinator", "executor_svc", "matcher_svc", "synth_svc"}
+# What each adapter, a module or a package in executor_svc/worker/libraries, may import besides.
+LIBRARIES = {"torch": {"torch"}, "tensorflow": {"tensorflow", "keras"}}
+
+
+def imports(package: str) -> Iterator[tuple[Path, str]]:
+    for path in sorted((ROOT / package).rglob("*.py")):
+        relative = path.relative_to(ROOT)
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((relative, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = relative.parts[: -node.level] if node.level else ()
+                module = ".".join(filter(None, (*base, node.module)))
+                yield from ((relative, f"{module}.{alias.name}") for alias in node.names)
+
+
+def outside(package: str, allowed: set[str]) -> list[tuple[Path, str]]:
+    prefixes = tuple(f"{name}." for name in allowed | sys.stdlib_module_names)
+    return [(path, name) for path, name in imports(package) if not f"{name}.".startswith(prefixes)]
+
+
+@pytest.mark.parametrize("package", sorted(SERVICES | {"deeprel"}))
+def test_no_package_imports_another_service(package: str) -> None:
+    others = SERVICES - {package}
+    assert [(path, name) for path, name in imports(package) if name.split(".")[0] in others] == []
+
+
+def test_the_model_needs_only_the_standard_library() -> None:
+    assert outside("deeprel/model", {"deeprel.model"}) == []
+
+
+def test_the_worker_needs_only_numpy_and_in_an_adapter_its_library() -> None:
+    def is_own_library(path: Path, name: str) -> bool:
+        _, _, folder, adapter, *_ = *path.with_suffix("").parts, ""
+        return folder == "libraries" and name.split(".")[0] in LIBRARIES.get(adapter, ())
+
+    found = outside("executor_svc/worker", {"deeprel.model", "executor_svc.worker", "numpy"})
+    assert [(path, name) for path, name in found if not is_own_library(path, name)] == []
+
+
+def test_the_stubs_are_current() -> None:
+    check = [sys.executable, ROOT / "scripts" / "generate_stubs.py", "--check"]
+    run = subprocess.run(check, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
