@@ -49,8 +49,11 @@ class Discovery:
             else:
                 self.finished = True
         ahead = policy.PROPOSALS_AHEAD * self._context.workers
-        while self._waiting and self.proposing + len(self._proposed) < ahead:
-            self._match(self._waiting.popleft())
+        room = ahead - self.proposing - len(self._proposed)
+        # Requests cost far less in bursts, since gRPC's threads then wake once for several.
+        if 2 * room >= ahead:
+            for _ in range(min(room, len(self._waiting))):
+                self._match(self._waiting.popleft())
 
     def verify_next(self, workers: Workers, then: Verified) -> bool:
         if not self._proposed:

@@ -23,7 +23,7 @@ POOL_VALUE_BYTES = 4096
 POOL_NAME_SIMILARITY = 75
 
 # Sources that are matched and synthesized ahead of the executor, for each worker.
-PROPOSALS_AHEAD = 4
+PROPOSALS_AHEAD = 12
 # Requests queued at the executor beyond its workers, so that none waits for the coordinator.
 SPARE_REQUESTS = 1
 

@@ -32,7 +32,6 @@ class FailOn(StrEnum):
 
 
 _FAILING_LEVELS = {None: (), FailOn.BUG: (LEVEL_BUG,), FailOn.SUSPECT: (LEVEL_BUG, LEVEL_SUSPECT)}
-_INT32, _INT64 = 2**31 - 1, 2**63 - 1
 
 
 def fuzz(
@@ -50,12 +49,12 @@ def fuzz(
     ] = None,
     cases: Annotated[
         int | None,
-        Option(min=1, max=_INT64, metavar="N", help="Cases per source, instead of a budget."),
+        Option(min=1, metavar="N", help="Cases per source, instead of a budget."),
     ] = None,
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Calls run at once [default: usable cores].")
     ] = None,
-    seed: Annotated[int, Option(min=0, max=_INT64, metavar="N", help="Random seed.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Random seed.")] = 0,
     seeds: Annotated[
         list[Path] | None,
         Option(metavar="PATH", help="A script, test folder, export or FreeFuzz dump; repeatable."),
@@ -72,10 +71,10 @@ def fuzz(
         Option(metavar="NAME", help="Use only this twin, or `none`; repeatable [default: all]."),
     ] = None,
     top_k: Annotated[
-        int | None, Option(min=1, max=_INT32, metavar="N", help="Near APIs tried [default: 10].")
+        int | None, Option(min=1, metavar="N", help="Near APIs tried [default: 10].")
     ] = None,
     iterations: Annotated[
-        int | None, Option(min=1, max=_INT32, metavar="N", help="Most rounds [default: 10].")
+        int | None, Option(min=1, metavar="N", help="Most rounds [default: 10].")
     ] = None,
     preset: Annotated[Preset | None, Option(help="The published method and nothing more.")] = None,
     fail_on: Annotated[
@@ -92,19 +91,22 @@ def fuzz(
     database: Database = "",
 ) -> None:
     """Look for bugs in a library."""
-    settings = pb.Settings(
-        apis=api,
-        budget_seconds=budget or 0,
-        cases=cases or 0,
-        random_seed=seed,
-        top_k=top_k or 0,
-        iterations=iterations or 0,
-        paper=preset is Preset.PAPER,
-        seed_paths=[os.path.abspath(path) for path in seeds or ()],
-        only_seeds=only_seeds,
-        docs_path=os.path.abspath(docs) if docs else "",
-        twins=twin,
-    )
+    try:
+        settings = pb.Settings(
+            apis=api,
+            budget_seconds=budget or 0,
+            cases=cases or 0,
+            random_seed=seed,
+            top_k=top_k or 0,
+            iterations=iterations or 0,
+            paper=preset is Preset.PAPER,
+            seed_paths=[os.path.abspath(path) for path in seeds or ()],
+            only_seeds=only_seeds,
+            docs_path=os.path.abspath(docs) if docs else "",
+            twins=twin,
+        )
+    except ValueError as error:
+        raise exits.CommandError(f"An option cannot be used. {error}") from error
     matcher = {"--model": model, "--qdrant-url": qdrant_url}
     services = {
         Service.EXECUTOR: [

@@ -29,7 +29,7 @@ class ProgressView:
                 console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
             )
         self._warnings = 0
-        self._logged_phases: set[str] = set()
+        self._logged_stages: set[str] = set()
         self._logged_at = -math.inf
         self._cases: deque[tuple[float, int]] = deque()
 
@@ -56,11 +56,12 @@ class ProgressView:
             return
         now = time.monotonic()
         phase, totals = _phase(campaign), self._totals(campaign, now)
+        stage = campaign.phase.partition(":")[0]
         if self._live:
             rows = Group(Text(phase, "bold", no_wrap=True), _bar(campaign), Text(totals))
             self._live.update(rows, refresh=True)
-        elif campaign.phase not in self._logged_phases or now - self._logged_at >= _LOG_SECONDS:
-            self._logged_phases.add(campaign.phase)
+        elif stage not in self._logged_stages or now - self._logged_at >= _LOG_SECONDS:
+            self._logged_stages.add(stage)
             self._logged_at = now
             self.say(f"{phase}: {totals}" if totals else phase)
 

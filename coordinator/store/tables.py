@@ -50,8 +50,8 @@ class SourceRow(SQLModel, table=True):
     seconds: float = 0.0
     slow_seconds: float = 0.0
     boost: float = 1.0
-    measured_traits: list[str] = Field(default_factory=list, sa_type=JSON)
-    demoted: list[str] = Field(default_factory=list, sa_type=JSON)
+    measured_traits: list[str] = Field(default=[], sa_type=JSON)
+    demoted: list[str] = Field(default=[], sa_type=JSON)
     # Three parts of its FuzzRequest. Serialized messages merge when they are concatenated.
     pool: bytes = b""
     relations: bytes = b""
