@@ -179,8 +179,9 @@ class _Children:
         if status == BAD_INPUT and words:
             return CommandError(words)
         how = f"signal {-status}" if status < 0 else f"status {status}"
-        message = f"The {child.service} service stopped with {how}"
-        message += f": {words}" if words and status > 0 else "."
+        message = f"The {child.service} service stopped with {how}."
         if self._logs != self._folder:
             message += f" Its log is {child.log}. The same command resumes the campaign."
+        if words and status > 0:
+            message += f"\n{words}"
         return CommandError(message, TOOL_FAILED)
