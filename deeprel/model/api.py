@@ -30,6 +30,7 @@ class Trait:
     UNINITIALISED = "uninitialised"  # by contract, as `empty` is
     STATEFUL = "stateful"  # equal calls may differ, or it changes the process
     IN_PLACE = "in-place"
+    CHANGES_INPUTS = "changes-inputs"  # documents that it updates an argument
     TIES = "ties"  # may pick any of several equal elements
     AMBIGUOUS = "ambiguous"  # the sign or order of its factors is free
     FINITE_ONLY = "finite-only"  # promises nothing for NaN, infinity or singular input
@@ -65,6 +66,7 @@ class Parameter:
     dtypes: tuple[str, ...] = ()
     tie: str = ""
     on_instance: bool = False
+    constraint: str = ""
 
 
 @dataclass(frozen=True)

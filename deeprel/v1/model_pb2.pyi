@@ -257,6 +257,7 @@ class Parameter(_message.Message):
     DTYPES_FIELD_NUMBER: _builtins.int
     TIE_FIELD_NUMBER: _builtins.int
     ON_INSTANCE_FIELD_NUMBER: _builtins.int
+    CONSTRAINT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     passing: Global___Passing.ValueType
     required: _builtins.bool
@@ -266,6 +267,8 @@ class Parameter(_message.Message):
     """Parameters with the same tie must have the same dtype."""
     on_instance: _builtins.bool
     """For a class: goes to the instance's method, not to the constructor."""
+    constraint: _builtins.str
+    """What the documentation demands of a number: "positive", "non-negative" or nothing."""
     @_builtins.property
     def default(self) -> _expr_pb2.Expr: ...
     @_builtins.property
@@ -293,10 +296,11 @@ class Parameter(_message.Message):
         dtypes: _abc.Iterable[_builtins.str] | None = ...,
         tie: _builtins.str = ...,
         on_instance: _builtins.bool = ...,
+        constraint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["default", b"default"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices", "default", b"default", "default_known", b"default_known", "dtypes", b"dtypes", "kinds", b"kinds", "name", b"name", "on_instance", b"on_instance", "passing", b"passing", "required", b"required", "tie", b"tie"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices", "constraint", b"constraint", "default", b"default", "default_known", b"default_known", "dtypes", b"dtypes", "kinds", b"kinds", "name", b"name", "on_instance", b"on_instance", "passing", b"passing", "required", b"required", "tie", b"tie"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,43 @@
+import os
+import sys
+
+from deeprel import server
+from deeprel.v1 import executor_pb2_grpc
+from executor_svc.service import Executor
+from executor_svc.zygote import TargetOptions
+
+
+def main() -> None:
+    parser = server.argument_parser(
+        "executor", "Runs the calls of one library in confined children."
+    )
+    parser.add_argument("--library", required=True, help="torch, tensorflow, ...")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter that has it")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--module", action="append", default=[], help="also test its functions")
+    parser.add_argument(
+        "--script-seconds",
+        type=float,
+        default=os.environ.get("DEEPREL_SCRIPT_SECONDS", "120"),
+        help="how long a seed script may run (default: $DEEPREL_SCRIPT_SECONDS, or 120)",
+    )
+    options = parser.parse_args()
+    if options.workers < 1:
+        parser.error("--workers must be at least 1")
+    target = TargetOptions(options.library, options.python, options.device, tuple(options.module))
+    executor = Executor(target, options.workers, options.script_seconds)
+    server.serve(
+        options,
+        "ExecutorService",
+        lambda grpc_server: executor_pb2_grpc.add_ExecutorServiceServicer_to_server(
+            executor, grpc_server
+        ),
+        executor.close,
+    )
+    # Threads that wait for a child which is gone have nothing left to do.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

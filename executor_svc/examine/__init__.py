@@ -1,0 +1,1 @@
+"""Turns a disagreement into a finding: replay, shrink, blame, explain."""

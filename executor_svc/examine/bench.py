@@ -1,0 +1,57 @@
+"""Runs trials on one worker. A death is an observation like any other."""
+
+from typing import Any
+
+from deeprel.model.expr import Expr
+from deeprel.model.finding import Fault, Status
+from executor_svc.worker.board import CALLING, PREPARING
+from executor_svc.worker.judging.checks import fault_of
+from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.worker.reproducer import HANG_SECONDS
+from executor_svc.workers import MEMORY_BYTES, Worker
+
+# So much may be reserved in a replay: a crash that needs a tighter limit is not the library's.
+_GENEROUS_BYTES = 64 << 30
+_BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
+
+
+class Bench:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self.deaths = 0
+
+    def refresh(self, generous: bool = False) -> None:
+        self._worker.discard(_GENEROUS_BYTES if generous else MEMORY_BYTES)
+
+    def observe(self, trial: Trial) -> Observation:
+        events: list[Any] = []
+        death = self._worker.run("trial", tuple(trial), events.append)
+        if death is None:
+            return Observation._make(events[0])
+        self.deaths += 1
+        # With repeats, damage from one call may first show while the next is prepared.
+        blamed = death.stage == CALLING or (trial.repeats > 1 or death.stage != PREPARING)
+        fault, symptom = (fault_of(death.outcome) if blamed else None) or (None, "")
+        return Observation(fault, symptom, "", (death.outcome,))
+
+    def write(self, trial: Trial, seen: Observation, may_raise: bool) -> tuple[str, list[str]]:
+        """The reproducer, and the code of each of its calls."""
+        script, calls = self._worker.collect("reproducer", (tuple(trial), tuple(seen), may_raise))[
+            0
+        ]
+        return script, calls
+
+    def script_fails(self, script: str, fault: Fault, seconds: float) -> bool:
+        self.refresh(generous=True)
+        events: list[str] = []
+        death = self._worker.run("execute", (script, min(seconds, HANG_SECONDS)), events.append)
+        self.refresh()
+        if death:
+            return death.outcome.status is Status.CRASH
+        expected = fault is Fault.DOC or events[0] == "AssertionError"
+        return bool(events[0]) and events[0] not in _BROKEN_SCRIPT and expected
+
+    def kernels(self, expr: Expr, trial: Trial) -> list[str]:
+        events: list[list[str]] = []
+        self._worker.run("kernels", (expr, trial.arguments), events.append)
+        return events[0] if events else []

@@ -1,0 +1,148 @@
+"""Verdicts on two sides that differ in value or in status."""
+
+from collections.abc import Sequence
+
+from deeprel.model.api import family
+from deeprel.model.finding import Fault, Finding, Level, Status, fingerprint
+from deeprel.model.relation import Relation
+from executor_svc.examine import wording
+from executor_svc.examine.case import Examined, Rank
+from executor_svc.examine.witness import Witness
+from executor_svc.worker.judging.compare import member
+from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
+
+WRONG_RELATION = "the APIs differ by design"
+
+# Twins that run the very kernel of the plain call, so that they share its faults.
+_PLAIN_KERNEL = ("", "layout", "length", "precision", "reference", "backend")
+_SAME_ALGORITHM = ("layout", "length", "out")
+_MAX_KERNELS = 3
+
+
+def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence[str]) -> Finding:
+    trial, relation = case.trial, _relation(case)
+    found = features(trial.arguments)
+    witness = (
+        Witness(case.own_witness, True, True) if case.own_witness else next(iter(witnesses), None)
+    )
+    excuse = _excuse(case, witnesses)
+    if excuse:
+        return Finding((), Level.NOISE, Fault.VALUE, (relation.source,), category=excuse)
+    blames_left = witness.blames_left if witness else False
+    apis = (relation.source, relation.partner)[:: 1 if blames_left else -1]
+    left, right = (member(outcome.value, case.seen.path) for outcome in case.seen.outcomes)
+    wrong, other = wording.contrast(
+        *((left, right) if blames_left else (right, left)), case.seen.symptom
+    )
+    where = f"on {wording.input_class(trial.arguments)}"
+    is_stated = relation.origin == "template" and relation.declared
+    fault = Fault.DOC if is_stated else Fault.VALUE
+    if relation.twin == "gradient":
+        title = f"{apis[0]} has a wrong gradient {case.phrase}, {where}"
+    elif relation.twin:
+        title = f"{apis[0]} gives another result {case.phrase}, {where}"
+    else:
+        claim = "its documented equivalent, " if is_stated else ""
+        title = f"{apis[0]} disagrees with {claim}{apis[1]} {where}"
+    area = relation.twin if relation.twin not in _PLAIN_KERNEL else ""
+    topic = f"{area} {_kind_of_input(found)}"
+    families = tuple(dict.fromkeys(map(family, apis)))
+    shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and (relation.twin or blames_left)
+    return Finding(
+        (fingerprint(case.library, fault, families, topic),),
+        _level(case, found, witnesses) if not is_stated else Level.SUSPECT,
+        fault,
+        tuple(dict.fromkeys(apis)),
+        title,
+        _reason(case, witness, wrong, other),
+        causes=(f"kernel {topic} {' '.join(kernels)}",) if shares_kernel else (),
+        category="wrong gradient" if relation.twin == "gradient" else "wrong result",
+        rank=_rank(relation, found),
+        witness=witness.name if witness else "",
+        twin=relation.twin,
+    )
+
+
+def judge_statuses(case: Examined) -> Finding:
+    trial, relation = case.trial, _relation(case)
+    accepted = case.seen.outcomes[0].status is Status.SUCCESS
+    lenient, strict = (relation.source, relation.partner)[:: 1 if accepted else -1]
+    when = wording.circumstance(trial.arguments, case.seed, trial.changes)
+    rejection = wording.outcome_text(case.seen.outcomes[accepted])
+    return Finding(
+        (fingerprint(case.library, Fault.STATUS, (family(lenient), family(strict)), "accepts"),),
+        Level.SUSPECT,
+        Fault.STATUS,
+        (lenient, strict),
+        f"{lenient} accepts a call {when}, which {strict} rejects",
+        f"They agreed on {relation.agreed} other inputs, and here only one raises ({rejection[:160]}).",
+        causes=(f"lenient {family(lenient)}",),
+        category="inconsistent check",
+        rank=Rank.STATUS,
+    )
+
+
+def _relation(case: Examined) -> Relation:
+    assert case.trial.relation
+    return case.trial.relation
+
+
+def _excuse(case: Examined, witnesses: Sequence[Witness]) -> str:
+    relation = _relation(case)
+    if not case.trial.explained:
+        return ""
+    if not relation.declared:
+        backed = any(witness.independent for witness in witnesses)
+        namesakes = family(relation.source) == family(relation.partner)
+        return "" if namesakes and backed else WRONG_RELATION
+    sides_with_left = any(w.independent and not w.blames_left for w in witnesses)
+    return "inherent in the precision" if relation.twin == "precision" and sides_with_left else ""
+
+
+def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) -> Level:
+    relation = _relation(case)
+    if not case.trial.explained:
+        return Level.BUG
+    if not relation.declared or case.seen.symptom in ("dtype", "structure"):
+        return Level.SUSPECT
+    if relation.twin in _SAME_ALGORITHM:
+        return Level.BUG
+    # No library documents all that it does with NaN and infinity, or at the edges of a dtype.
+    if found & (NOT_FINITE | {"negative zero", "extreme integer"}):
+        return Level.SUSPECT
+    return Level.SUSPECT if found & EXTREME and not witnesses else Level.BUG
+
+
+def _reason(case: Examined, witness: Witness | None, wrong: str, other: str) -> str:
+    relation = _relation(case)
+    if case.own_witness:
+        return f"It gives {wrong} where {case.own_witness} gives {other}, which rounding cannot explain."
+    if relation.twin:
+        this, that = (
+            ("The plain call", "the other form")
+            if witness and witness.blames_left
+            else ("This form", "the plain call")
+        )
+        text = f"{this} gives {wrong} and {that} {other}"
+    else:
+        basis = "must agree" if relation.declared else f"agreed on {relation.agreed} other inputs"
+        text = f"The two {basis}, but the first gives {wrong} and the second {other}"
+    return (
+        f"{text}; {witness.name} gives {other} too."
+        if witness
+        else f"{text}, which rounding cannot explain."
+    )
+
+
+def _kind_of_input(found: frozenset[str]) -> str:
+    if found & NOT_FINITE:
+        return "not finite"
+    return "extreme" if found & EXTREME else "empty" if "empty" in found else "ordinary"
+
+
+def _rank(relation: Relation, found: frozenset[str]) -> int:
+    if found & (EXTREME | NOT_FINITE):
+        return Rank.WRONG_ON_EXTREMES
+    if found - {"scalar"}:
+        return Rank.WRONG_ON_ODD_INPUT
+    return Rank.WRONG_GRADIENT if relation.twin == "gradient" else Rank.WRONG_RESULT

@@ -1,0 +1,152 @@
+"""Takes a disagreement through replay, shrinking and judging to a finding."""
+
+import contextlib
+from dataclasses import replace
+
+from deeprel.model.api import plain_call
+from deeprel.model.expr import Expr, substitute
+from deeprel.model.finding import Evidence, Fault, Finding, Level, Status
+from deeprel.model.jobs import ExamineRequest, ExamineResponse
+from executor_svc.examine import disagreements, faults, wording
+from executor_svc.examine.bench import Bench
+from executor_svc.examine.case import Examined
+from executor_svc.examine.shrink import shrink
+from executor_svc.examine.witness import Phrases, phrase_of, third_opinions
+from executor_svc.worker.evaluate import without_unset
+from executor_svc.worker.fuzzing.batch import SLOW_SECONDS
+from executor_svc.worker.judging.crashlog import MEMORY_ERROR
+from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.workers import Worker
+
+_SECONDS, _HANG_SECONDS = 2.0, 5.0
+_REPEATS = 20
+_FATAL = (Fault.CRASH, Fault.INTERNAL_ASSERT)
+# Input of these classes alone may be invalid, so that a clean error would be a fix.
+_MAYBE_INVALID = frozenset(("empty", "scalar", "extreme integer"))
+
+
+def examine(
+    library: str, phrases: Phrases, worker: Worker, request: ExamineRequest
+) -> ExamineResponse:
+    bench = Bench(worker)
+    trial, seen = _replay(bench, request)
+    relation = trial.relation
+    if seen.fault is not trial.fault or seen.explanation:
+        return ExamineResponse(_noise(trial, seen.explanation or _why_gone(seen)))
+    if trial.fault is Fault.VALUE and trial.explained and relation and not relation.declared:
+        # Whatever is ordinary and still disagrees shows that the relation was a coincidence.
+        if features(trial.arguments) <= {"scalar"}:
+            return ExamineResponse(_noise(trial, disagreements.WRONG_RELATION), demote=True)
+    if trial.fault is not Fault.HANG:
+        trial, seen = shrink(bench, trial, seen, request.seconds)
+    phrase = phrase_of(relation, phrases) if relation else ("", "")
+    case = Examined(library, trial, seen, request.disagreement.seed, *phrase)
+    if trial.fault is Fault.VALUE:
+        witnesses = third_opinions(bench, trial, seen, request.relations, phrases)
+        kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
+        finding = disagreements.judge_values(case, witnesses, kernels)
+    elif trial.fault is Fault.STATUS:
+        finding = disagreements.judge_statuses(case)
+    else:
+        finding = faults.judge_alone(case)
+    if finding.level is Level.NOISE:
+        return ExamineResponse(_noise(trial, finding.category))
+    return ExamineResponse(_with_reproducer(bench, case, finding))
+
+
+def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
+    found, relation = request.disagreement, request.disagreement.relation
+    seconds = SLOW_SECONDS if relation and relation.slow else _SECONDS
+    trial = Trial(
+        replace(request.source, summary="", snippets=(), aliases=()),
+        found.signature,
+        found.arguments,
+        found.fault,
+        relation,
+        found.on_right,
+        found.changes,
+        explained=not request.paper,
+        seconds=max(seconds, _HANG_SECONDS) if found.fault is Fault.HANG else seconds,
+    )
+    bench.refresh(generous=True)
+    if trial.fault is Fault.VALUE and trial.explained and not (relation and relation.slow):
+        unstable = trial._replace(fault=Fault.UNSTABLE, on_right=True)
+        seen = bench.observe(unstable)
+        if seen.fault is Fault.UNSTABLE:
+            return unstable, seen
+    attempts = [trial]
+    if trial.on_right and relation and relation.left is not None:
+        attempts.insert(0, trial._replace(on_right=False))
+    if trial.fault is Fault.CRASH:
+        attempts.append(trial._replace(repeats=_REPEATS))
+    for attempt in attempts:
+        seen = bench.observe(attempt)
+        if seen.fault is attempt.fault or (seen.fault in _FATAL and attempt.fault in _FATAL):
+            return attempt._replace(fault=seen.fault or attempt.fault), seen
+        if _why_gone(seen) != "did not recur":
+            break
+    return trial, seen
+
+
+def _why_gone(seen: Observation) -> str:
+    starved = (Status.OUT_OF_MEMORY, Status.TIMEOUT)
+    return "resource limit" if any(o.status in starved for o in seen.outcomes) else "did not recur"
+
+
+def _noise(trial: Trial, explanation: str) -> Finding:
+    apis = (trial.api.name, *([trial.relation.partner] if trial.relation else []))
+    reason = f"Explained: {explanation}."
+    return Finding(
+        (),
+        Level.NOISE,
+        trial.fault,
+        tuple(dict.fromkeys(apis)),
+        reason=reason,
+        category=explanation,
+    )
+
+
+def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
+    """A finding is only as good as its script, so that is run too."""
+    trial, seen = case.trial, case.seen
+    drew_a_corner = any(not change.startswith("*") for change in trial.changes)
+    may_raise = drew_a_corner or bool(features(trial.arguments) & _MAYBE_INVALID)
+    script, calls = bench.write(trial, seen, may_raise)
+    works = trial.fault is Fault.HANG or bench.script_fails(script, trial.fault, trial.seconds * 3)
+    if not works and seen.symptom == MEMORY_ERROR and trial.repeats == 1:
+        script, calls = bench.write(trial._replace(repeats=_REPEATS), seen, may_raise)
+        works = bench.script_fails(script, trial.fault, trial.seconds * 3)
+    labels = (
+        ("first call", "second call") if len(calls) < len(seen.outcomes) else _labels(case, calls)
+    )
+    evidence = tuple(
+        Evidence(label, code, wording.outcome_text(outcome))
+        for label, code, outcome in zip(labels, calls * 2, seen.outcomes, strict=False)
+    )
+    finding = replace(finding, reproducer=script, evidence=evidence, calls=_literal_calls(trial))
+    if works:
+        return finding
+    reason = f"{finding.reason} It did not show again when its script was run."
+    return replace(finding, level=Level.SUSPECT, flaky=True, reason=reason)
+
+
+def _labels(case: Examined, calls: list[str]) -> tuple[str, ...]:
+    relation = case.trial.relation
+    if relation is None or len(calls) == 1:
+        return ("call",)
+    if relation.twin:
+        return relation.source, case.own_witness or f"{relation.twin} twin"
+    return relation.source, relation.partner
+
+
+def _literal_calls(trial: Trial) -> tuple[Expr, ...]:
+    relation = trial.relation
+    sides = [(relation and relation.left) or plain_call(trial.api, trial.signature)]
+    sides += [relation.right] if relation else []
+    if trial.fault not in (Fault.VALUE, Fault.STATUS):
+        sides = [sides[-1 if trial.on_right else 0]]
+    given = {**(relation.defaults if relation else {}), **trial.arguments}
+    with contextlib.suppress(KeyError):
+        return tuple(substitute(without_unset(side, given), given) for side in sides)
+    return ()

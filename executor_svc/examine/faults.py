@@ -1,0 +1,115 @@
+"""Verdicts on a single call: crashes, internal asserts, hangs, bad results, broken promises."""
+
+from dataclasses import replace
+
+from deeprel.model.api import family
+from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, fingerprint
+from executor_svc.examine import wording
+from executor_svc.examine.case import Examined, Rank
+from executor_svc.worker.judging.crashlog import read_crash
+from executor_svc.worker.judging.features import EXTREME, features
+
+# A tied change of these classes leaves a call as valid as its seed.
+_VALID_ALONE = ("other", "choice", "unset", "ordinary", "negatives", "all-zero", "nan", "inf")
+
+
+def judge_alone(case: Examined) -> Finding:
+    trial, seen = case.trial, case.seen
+    relation = trial.relation
+    culprit = relation.partner if relation and trial.on_right else trial.api.name
+    when = wording.circumstance(trial.arguments, case.seed, trial.changes)
+    if relation and relation.twin:
+        when = f"{case.phrase}, {when}"
+    area = relation.twin if relation and relation.twin in ("gradient", "compiled") else ""
+    mark = fingerprint(case.library, trial.fault, (family(culprit),), f"{area} {seen.symptom}")
+    finding = Finding(
+        (mark,), Level.BUG, trial.fault, (culprit,), twin=relation.twin if relation else ""
+    )
+    if trial.fault in (Fault.CRASH, Fault.INTERNAL_ASSERT):
+        return _fatal(case, finding, when)
+    if trial.fault is Fault.DOC:
+        return _broken_promise(case, finding)
+    if trial.fault is Fault.HANG:
+        return replace(
+            finding,
+            level=Level.SUSPECT,
+            title=f"{culprit} does not return {when}",
+            reason=f"The input is small, yet the call ran for over {trial.seconds:.0f} seconds.",
+            category="hang",
+            rank=Rank.HANG,
+        )
+    if trial.fault is Fault.UNSTABLE:
+        return replace(
+            finding,
+            title=f"{culprit} returns uninitialised memory {when}",
+            reason="Two equal, equally seeded calls differ when only the heap's old contents do.",
+            category="uninitialised result",
+            rank=Rank.UNSTABLE if _looks_valid(case) else Rank.UNSTABLE_ON_INVALID,
+        )
+    return replace(
+        finding,
+        title=f"{culprit} returns a tensor with a negative dimension {when}",
+        reason="No tensor can have such a shape, so the call should have been rejected.",
+        category="malformed result",
+        rank=Rank.UNSTABLE_ON_INVALID,
+    )
+
+
+def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
+    outcome = case.seen.outcomes[0]
+    crash, valid = read_crash(outcome), _looks_valid(case)
+    if finding.fault is Fault.CRASH:
+        what = "aborts" if outcome.error == "SIGABRT" else "crashes"
+        event = f"The process dies of {outcome.error} ({crash.detail[:160] or crash.symptom})"
+    else:
+        what, event = "trips an internal assert", f"An internal check fails ({crash.detail[:160]})"
+    instead = (
+        "though nothing marks the input as invalid"
+        if valid
+        else "where an ordinary exception is due"
+    )
+    return replace(
+        finding,
+        title=f"{finding.apis[0]} {what} {when}",
+        reason=f"{event}, {instead}.",
+        causes=(f"site {crash.site}",) if crash.site else (),
+        category="crash" if valid else MISSING_CHECK,
+        rank=Rank.CRASH if valid else Rank.CRASH_ON_INVALID,
+    )
+
+
+def _broken_promise(case: Examined, finding: Finding) -> Finding:
+    kind, _, name = case.seen.symptom.partition(":")
+    value = case.trial.arguments[name]
+    if kind == "dtype":
+        title = f"rejects {value.dtype}, which its documentation lists for {name}"
+        reason = "The documentation names this dtype, but the library has no kernel for it here."
+    else:
+        parameters = case.trial.api.signatures[case.trial.signature].parameters
+        demand = next(parameter.constraint for parameter in parameters if parameter.name == name)
+        title = f"accepts {name}={value}, which its documentation says must be {demand}"
+        reason = "Either the check is missing or the documentation is wrong."
+    return replace(
+        finding,
+        level=Level.SUSPECT,
+        title=f"{finding.apis[0]} {title}",
+        reason=reason,
+        category="documentation",
+        rank=Rank.DOCUMENTATION,
+    )
+
+
+def _looks_valid(case: Examined) -> bool:
+    """The plain call succeeded on it, or nothing was drawn that could make it invalid."""
+    trial = case.trial
+    if features(trial.arguments) & EXTREME:
+        return False
+    if trial.relation:
+        return bool(trial.relation.twin)
+    drawn = [change.partition(":") for change in trial.changes]
+    still = [(name, kind) for name, _, kind in drawn if name == "*" or name in trial.arguments]
+    return all(
+        kind in _VALID_ALONE
+        or (name == "*" and not kind.startswith(("0-d", "rank", "matrix", "batch")))
+        for name, kind in still
+    )

@@ -1,0 +1,66 @@
+"""Finds a third result that says which of two is the wrong one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from deeprel.model.finding import Fault, Status
+from deeprel.model.relation import Relation, RelationKind
+from executor_svc.examine.bench import Bench
+from executor_svc.worker.judging.compare import difference, member
+from executor_svc.worker.judging.trial import Observation, Trial
+
+# For each twin's form: the phrase for titles, and its name as a witness if it is one.
+Phrases = Mapping[str, tuple[str, str]]
+
+_MAX_WITNESSES = 4
+
+
+@dataclass(frozen=True)
+class Witness:
+    name: str
+    # It agrees with the right side, so the left one is at fault.
+    blames_left: bool
+    # It shares no code with either side.
+    independent: bool
+
+
+def phrase_of(relation: Relation, phrases: Phrases) -> tuple[str, str]:
+    return phrases.get(relation.form.partition(":")[0], ("", "")) if relation.twin else ("", "")
+
+
+def third_opinions(
+    bench: Bench, trial: Trial, seen: Observation, relations: Sequence[Relation], phrases: Phrases
+) -> list[Witness]:
+    """Those that agree with exactly one side, the independent ones first."""
+    assert trial.relation
+    if trial.relation.left is not None:
+        return []
+    sides = [member(outcome.value, seen.path) for outcome in seen.outcomes]
+    named = [(phrase_of(r, phrases)[1] if r.twin else r.partner, r) for r in relations]
+    usable = [(name, r) for name, r in named if name and _can_testify(r, trial)]
+    found = []
+    for name, relation in sorted(usable, key=lambda item: not item[1].twin)[:_MAX_WITNESSES]:
+        other = bench.observe(trial._replace(relation=relation, fault=Fault.VALUE, explained=False))
+        if len(other.outcomes) < 2 or other.outcomes[1].status is not Status.SUCCESS:
+            continue
+        try:
+            opinion = member(other.outcomes[1].value, seen.path)
+        except (LookupError, TypeError):
+            continue
+        left_differs, right_differs = (difference(side, opinion) is not None for side in sides)
+        if left_differs != right_differs:
+            found.append(Witness(name, left_differs, bool(relation.twin)))
+    return found
+
+
+def _can_testify(relation: Relation, trial: Trial) -> bool:
+    assert trial.relation
+    return (
+        relation.kind is RelationKind.VALUE
+        and relation.signature == trial.signature
+        and relation.left is None
+        and not relation.slow
+        and (relation.partner, relation.form) != (trial.relation.partner, trial.relation.form)
+        # Another form of the same API most likely shares its kernel.
+        and (bool(relation.twin) or not relation.declared)
+    )

@@ -1,0 +1,164 @@
+"""The executor's gRPC face."""
+
+import functools
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NoReturn, TypeVar
+
+import grpc
+
+from deeprel.model import jobs
+from deeprel.v1 import executor_pb2 as pb
+from deeprel.v1 import executor_pb2_grpc, model_pb2
+from deeprel.wire import expr_from_proto, from_proto, to_proto
+from executor_svc import batches
+from executor_svc.examine.examiner import examine
+from executor_svc.harvest import Progress
+from executor_svc.preparation import Preparation
+from executor_svc.workers import DEFAULT_SECONDS, Pool, WorkerError
+from executor_svc.zygote import TargetError, TargetOptions, Zygote
+
+T = TypeVar("T")
+Context = grpc.ServicerContext
+
+_PIECE = 400
+_MAX_CALLS = 2000
+
+
+class Executor(executor_pb2_grpc.ExecutorServiceServicer):
+    def __init__(self, options: TargetOptions, workers: int, script_seconds: float) -> None:
+        self._zygote = Zygote(options)
+        self._pool = Pool(self._zygote, workers)
+        self._script_seconds = script_seconds
+        self._loaded: Future[tuple[dict[str, Any], Preparation]] = Future()
+        threading.Thread(target=self._load, daemon=True).start()
+
+    def close(self) -> None:
+        self._zygote.close()
+
+    def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
+        description = self._ready(context)[0]
+        return pb.DescribeResponse(
+            target=to_proto(description["target"], model_pb2.Target),
+            workers=self._pool.size,
+            twins=[to_proto(twin, model_pb2.TwinForm) for twin in description["twins"]],
+            bug_template=description["bug_template"],
+            warnings=description["warnings"],
+        )
+
+    def ListApis(
+        self, request: pb.ListApisRequest, context: Context
+    ) -> Iterator[pb.ListApisResponse]:
+        for piece in _pieces(self._guarded(context, self._ready(context)[1].apis)):
+            yield pb.ListApisResponse(apis=[to_proto(api, model_pb2.Api) for api in piece])
+
+    def Harvest(self, request: pb.HarvestRequest, context: Context) -> Iterator[pb.HarvestResponse]:
+        preparation = self._ready(context)[1]
+        progress: queue.Queue[Progress | None] = queue.Queue()
+        thread = ThreadPoolExecutor(1)
+        work = thread.submit(
+            preparation.seeds, list(request.apis), request.traced_only, progress.put
+        )
+        work.add_done_callback(lambda _: progress.put(None))
+        thread.shutdown(wait=False)
+        while step := progress.get():
+            yield pb.HarvestResponse(step=step.step, done=step.done, total=step.total)
+        seeds, failures = self._guarded(context, work.result)
+        for piece in _pieces(seeds):
+            yield pb.HarvestResponse(seeds=[to_proto(seed, model_pb2.Seed) for seed in piece])
+        readable = {name: why.encode(errors="replace").decode() for name, why in failures.items()}
+        yield pb.HarvestResponse(failures=readable)
+
+    def Admit(self, request: pb.AdmitRequest, context: Context) -> Iterator[pb.AdmitResponse]:
+        harvest = self._guarded(context, self._ready(context)[1].harvest)
+        calls = _calls(request.calls, context)
+        self._guarded(context, lambda: harvest.from_calls(calls))
+        if request.path:
+            self._guarded(context, lambda: harvest.from_script(request.path, self._script_seconds))
+        for piece in _pieces(harvest.all_seeds()):
+            yield pb.AdmitResponse(seeds=[to_proto(seed, model_pb2.Seed) for seed in piece])
+        yield pb.AdmitResponse(rejected=harvest.rejected(), warnings=harvest.warnings)
+
+    def Verify(self, request: pb.VerifyRequest, context: Context) -> pb.VerifyResponse:
+        job = from_proto(request, jobs.VerifyRequest)
+        _check_source(job.source, job.seeds, context)
+        return to_proto(self._on_worker(context, batches.verify, job), pb.VerifyResponse)
+
+    def Fuzz(self, request: pb.FuzzRequest, context: Context) -> pb.FuzzResponse:
+        job = from_proto(request, jobs.FuzzRequest)
+        _check_source(job.source, job.seeds, context)
+        return to_proto(self._on_worker(context, batches.fuzz, job), pb.FuzzResponse)
+
+    def Examine(self, request: pb.ExamineRequest, context: Context) -> pb.ExamineResponse:
+        job = from_proto(request, jobs.ExamineRequest)
+        _check_source(job.source, [job.disagreement] if job.disagreement else [], context)
+        description = self._ready(context)[0]
+        run = functools.partial(examine, description["target"].library, description["phrases"])
+        return to_proto(self._on_worker(context, run, job), pb.ExamineResponse)
+
+    def Run(self, request: pb.RunRequest, context: Context) -> pb.RunResponse:
+        payload = (_calls(request.calls, context), request.seconds or DEFAULT_SECONDS)
+        outcomes = self._on_worker(context, lambda worker, job: worker.collect("run", job), payload)
+        return pb.RunResponse(outcomes=[to_proto(item, model_pb2.Outcome) for item in outcomes])
+
+    def GetUsage(self, request: pb.GetUsageRequest, context: Context) -> pb.GetUsageResponse:
+        return pb.GetUsageResponse(cpu_seconds=self._pool.cpu_seconds())
+
+    def _load(self) -> None:
+        try:
+            description = self._zygote.start()
+            options = self._zygote.options
+            if options.device != "cpu":
+                with self._pool.worker() as worker:
+                    (devices,) = worker.collect("device", None)
+                if options.device not in devices:
+                    raise TargetError(
+                        f"{options.library} finds no device {options.device!r} here. "
+                        f"Give --device one of: {', '.join(devices)}."
+                    )
+            preparation = Preparation(self._zygote, self._pool, description["target"])
+            self._loaded.set_result((description, preparation))
+        except Exception as error:
+            self._loaded.set_exception(error)
+
+    def _ready(self, context: Context) -> tuple[dict[str, Any], Preparation]:
+        return self._guarded(context, self._loaded.result)
+
+    def _on_worker(self, context: Context, run: Callable[[Any, Any], T], job: object) -> T:
+        def work() -> T:
+            with self._pool.worker() as worker:
+                return run(worker, job)
+
+        self._ready(context)
+        return self._guarded(context, work)
+
+    def _guarded(self, context: Context, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        except TargetError as error:
+            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+        except WorkerError as error:
+            context.abort(grpc.StatusCode.INTERNAL, str(error)[-2000:])
+
+
+def _pieces(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + _PIECE] for start in range(0, len(items), _PIECE))
+
+
+def _calls(calls: Sequence[Any], context: Context) -> list[Any]:
+    if len(calls) > _MAX_CALLS:
+        _refuse(context, f"A request may hold {_MAX_CALLS} calls, not {len(calls)}. Split it.")
+    return [expr_from_proto(call) for call in calls]
+
+
+def _check_source(source: Any, cases: Sequence[Any], context: Context) -> None:
+    if source is None or not cases:
+        _refuse(context, "The request needs a source and at least one call of it.")
+    if not all(0 <= case.signature < len(source.signatures) for case in cases):
+        _refuse(context, f"A call names a signature that {source.name} does not have.")
+
+
+def _refuse(context: Context, message: str) -> NoReturn:
+    context.abort(grpc.StatusCode.INVALID_ARGUMENT, message)

@@ -1,0 +1,58 @@
+"""Memory shared between a child and the supervisor. What is written here survives a crash."""
+
+from __future__ import annotations
+
+import dataclasses
+import mmap
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from deeprel.model.finding import Outcome
+from deeprel.model.jobs import Counts
+
+T = TypeVar("T")
+
+# Cells. TICK changes with every call; INDEX and SLOT say whose call it is.
+TICK, INDEX, SLOT, STAGE, ALLOWANCE_MS, SIGNAL = range(6)
+# Stages. Only a death while CALLING is the library's.
+PREPARING, CALLING, READING = range(3)
+# The slot of the source's own call. Relations have their position as slot.
+SOURCE = -1
+
+MAX_RELATIONS = 512
+MAX_FLAGS = 4096
+_HEAD = 8
+_COUNTS = len(dataclasses.fields(Counts))
+_CELLS = _HEAD + _COUNTS + MAX_RELATIONS
+SIZE = 8 * _CELLS + MAX_FLAGS
+
+
+class Death(NamedTuple):
+    step: int
+    slot: int
+    stage: int
+    outcome: Outcome
+
+
+class Board:
+    def __init__(self, descriptor: int = -1) -> None:
+        self._memory = memoryview(mmap.mmap(descriptor, SIZE))
+        self.cells = self._memory[: 8 * _CELLS].cast("q")
+        self.counts = self.cells[_HEAD : _HEAD + _COUNTS]
+        self.agreed = self.cells[_HEAD + _COUNTS :]
+        self.flags = self._memory[8 * _CELLS :]
+
+    def clear(self) -> None:
+        self._memory[:] = bytes(SIZE)
+
+    def allow(self, seconds: float) -> None:
+        """Restarts the clock, and sets how long each call from now on may take."""
+        self.cells[ALLOWANCE_MS] = int(seconds * 1000)
+        self.cells[TICK] += 1
+
+    def steps(self, items: Sequence[T], deaths: Sequence[Death]) -> Iterator[T]:
+        """Announces each item that comes after the one on which the last child died."""
+        for index in range(deaths[-1].step + 1 if deaths else 0, len(items)):
+            self.cells[INDEX] = index
+            self.cells[TICK] += 1
+            yield items[index]

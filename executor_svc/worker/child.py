@@ -1,0 +1,74 @@
+"""A forked child: runs one job after another, and streams what each yields."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any, Callable, NoReturn
+
+from executor_svc.worker import confine, frames, literal, native
+from executor_svc.worker.board import Board, Death
+from executor_svc.worker.fuzzing import batch, verify
+from executor_svc.worker.judging import trial
+from executor_svc.worker.reproducer import write_reproducer
+from executor_svc.worker.runtime import Runtime, SpoiledError
+from executor_svc.worker.seeding import admit, catalog, examples, guess, scripts
+
+Job = Callable[[Runtime, Any, list[Death]], Iterator[Any]]
+
+JOBS: dict[str, Job] = {
+    "device": literal.check_device,
+    "catalog": catalog.list_apis,
+    "examples": examples.trace_examples,
+    "samples": examples.library_samples,
+    "script": scripts.trace_script,
+    "admit": admit.admit_calls,
+    "guess": guess.guess_seeds,
+    "verify": verify.verify,
+    "fuzz": batch.run_batch,
+    "stress": batch.stress,
+    "trial": trial.run_trial,
+    "reproducer": write_reproducer,
+    "run": literal.run_calls,
+    "kernels": literal.list_kernels,
+    "execute": literal.execute_script,
+}
+
+
+def main(runtime: Runtime, descriptors: list[int], memory_bytes: int) -> NoReturn:
+    try:
+        pipe_descriptor, board_descriptor, log = descriptors
+        confine.die_with_parent()
+        if memory_bytes:
+            confine.limit_memory(memory_bytes)
+        os.dup2(log, 2)
+        runtime.board = Board(board_descriptor)
+        native.log_frames_on_crash(runtime.board)
+        _serve(runtime, socket.socket(fileno=pipe_descriptor))
+    except (EOFError, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+        sys.stderr.flush()
+    os._exit(1)
+
+
+def _serve(runtime: Runtime, pipe: socket.socket) -> None:
+    def emit(event: object) -> None:
+        frames.send(pipe, ("event", event))
+
+    runtime.emit = emit
+    while True:
+        job, payload, deaths = frames.receive(pipe)
+        try:
+            runtime.start()
+            for event in JOBS[job](runtime, payload, [Death(*death) for death in deaths]):
+                emit(event)
+            frames.send(pipe, ("done", runtime.is_spoiled()))
+        except (SpoiledError, MemoryError):
+            frames.send(pipe, ("spoiled", None))
+        except Exception:
+            frames.send(pipe, ("error", traceback.format_exc()))

@@ -1,0 +1,1 @@
+"""Draws cases, verifies relations and runs batches."""

@@ -1,0 +1,163 @@
+"""Which case has which index: the seeds, each single move, then pairs and random mutation."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from random import Random
+from typing import NamedTuple
+
+from deeprel.model.api import Seed
+from deeprel.model.expr import Arguments, Tensor
+from deeprel.model.jobs import FuzzRequest
+from executor_svc.worker import arrays
+from executor_svc.worker.adapter import Adapter
+from executor_svc.worker.board import MAX_FLAGS
+from executor_svc.worker.fuzzing import contents, freefuzz
+from executor_svc.worker.fuzzing.moves import Move, lead_tensor, moves_for, redrawn
+
+# What the board's flags say of each case of the systematic pass.
+ACCEPTED, REJECTED = 1, 2
+# So many slow cases in a row differ only in their contents, and share one compiled function.
+SLOW_BLOCK = 20
+_FULL_SEEDS = 3
+_PAIR_EVERY = 3
+_FLAVOURS = (*contents.PLAIN, *contents.PLAIN, "ordinary", "ordinary", *contents.HARD)
+
+
+class Case(NamedTuple):
+    seed: Seed
+    arguments: Arguments
+    changes: tuple[str, ...] = ()
+    is_random: bool = False
+
+
+class Cases:
+    def __init__(self, adapter: Adapter, request: FuzzRequest, flags: memoryview) -> None:
+        self._adapter = adapter
+        self._request = request
+        self._flags = flags
+        self._parents = [*request.seeds, *request.corpus]
+        self._moves: dict[int, list[Move]] = {}
+        self._rejected: frozenset[str] | None = None
+        self._random = Random(0)
+        self._singles = [] if request.paper else self._systematic()
+
+    @property
+    def systematic(self) -> int:
+        return 0 if self._request.slow else len(self._singles)
+
+    def __getitem__(self, index: int) -> Case:
+        request, random = self._request, self._random
+        if request.slow:
+            return self._slow(index)
+        random.seed(request.random_seed * 1_000_003 + index)
+        if request.paper:
+            seed = random.choice(request.seeds)
+            mutated = freefuzz.mutated(seed.arguments, request.pool, self._adapter.dtypes, random)
+            return Case(seed, *mutated, is_random=True)
+        if index < len(self._singles):
+            seed, move = self._singles[index]
+            if move is None:
+                return Case(seed, seed.arguments)
+            return Case(seed, move.change(seed.arguments, random), (move.label,))
+        return self._pair() if index % _PAIR_EVERY == 0 else self._mutant()
+
+    def _systematic(self) -> list[tuple[Seed, Move | None]]:
+        """Later seeds add only the moves that earlier ones of their shape lacked."""
+        seeds = self._request.seeds
+        singles: list[tuple[Seed, Move | None]] = [(seed, None) for seed in seeds]
+        done: dict[object, set[str]] = {}
+        for place, seed in enumerate(seeds):
+            labels = done.setdefault((seed.signature, place if place < _FULL_SEEDS else 0), set())
+            moves = [move for move in self._moves_of(place) if move.label not in labels]
+            if place:
+                moves = [move for move in moves if move.label.count(":") == 1 or place == 1]
+            labels.update(move.label for move in moves)
+            singles += [(seed, move) for move in moves]
+        return singles[:MAX_FLAGS]
+
+    def _moves_of(self, place: int) -> list[Move]:
+        if place not in self._moves:
+            seed = self._parents[place]
+            signature = self._request.source.signatures[seed.signature]
+            self._moves[place] = moves_for(self._adapter, signature, seed.arguments)
+        return self._moves[place]
+
+    def _pair(self) -> Case:
+        """Two corners at once, whether or not each is accepted alone."""
+        random = self._random
+        place = random.randrange(len(self._parents))
+        seed, moves = self._parents[place], self._moves_of(place)
+        chosen = [random.choice(moves), random.choice(moves)] if moves else []
+        return self._applied(seed, seed.arguments, chosen, is_random=False)
+
+    def _mutant(self) -> Case:
+        """New contents, after up to three moves that the source is known to accept."""
+        random = self._random
+        place = random.randrange(len(self._parents))
+        seed, moves = self._parents[place], self._moves_of(place)
+        arguments, borrowed = seed.arguments, self._borrowed(seed)
+        rejected = self._rejected_labels()
+        drawn = (random.choice(moves) for _ in range(12 if moves else 0))
+        gentle = (move for move in drawn if move.label not in rejected)
+        chosen = [*itertools.islice(gentle, random.choice((1, 1, 1, 2, 2, 3))), *borrowed]
+        case = self._applied(seed, arguments, chosen, is_random=True)
+        lead = lead_tensor(case.arguments)
+        flavour = random.choice(_FLAVOURS)
+        if lead is None or f"*:{flavour}" in rejected:
+            return case
+        if not arrays.is_inexact(lead.dtype) and "*:ordinary" in rejected:
+            return case
+        return Case(
+            seed, redrawn(case.arguments, flavour, random), (*case.changes, f"*:{flavour}"), True
+        )
+
+    def _borrowed(self, seed: Seed) -> list[Move]:
+        random, pool = self._random, self._request.pool
+        if not pool or random.random() > 0.08:
+            return []
+        parameters = self._request.source.signatures[seed.signature].parameters
+        name = random.choice(parameters).name if parameters else ""
+        if not pool.get(name):
+            return []
+        value = random.choice(pool[name])
+        return [Move(f"{name}:borrowed", lambda arguments, _: {**arguments, name: value})]
+
+    def _applied(
+        self, seed: Seed, arguments: Arguments, moves: list[Move], is_random: bool
+    ) -> Case:
+        # Tied moves go last, so that they also cover the arguments that the others set.
+        for move in sorted(moves, key=lambda move: move.label[0] == "*"):
+            arguments = move.change(arguments, self._random)
+        return Case(seed, arguments, tuple(move.label for move in moves), is_random)
+
+    def _rejected_labels(self) -> frozenset[str]:
+        if self._rejected is None:
+            score: Counter[str] = Counter()
+            for (_, move), flag in zip(self._singles, self._flags):
+                if move:
+                    score[move.label] += 1 if flag == ACCEPTED else -2
+            self._rejected = frozenset(label for label, value in score.items() if value <= 0)
+        return self._rejected
+
+    def _slow(self, index: int) -> Case:
+        block, step = divmod(index, SLOW_BLOCK)
+        random = self._random
+        random.seed(self._request.random_seed * 1_000_003 + block)
+        accepted = [s for s, flag in zip(self._singles, self._flags) if flag == ACCEPTED]
+        usable = [s for s in accepted if s[1] is None or not _is_degenerate(s[1].label)]
+        seed, move = random.choice(usable) if block and usable else self._singles[0]
+        arguments = move.change(seed.arguments, random) if move else seed.arguments
+        changes = (move.label,) if move else ()
+        lead = lead_tensor(arguments)
+        if step == 0 or type(lead) is not Tensor:
+            return Case(seed, arguments, changes)
+        flavours = contents.flavours(lead.dtype)
+        flavour = flavours[(step - 1) % len(flavours)]
+        random.seed(self._request.random_seed * 1_000_003 + index)
+        return Case(seed, redrawn(arguments, flavour, random), (*changes, f"*:{flavour}"))
+
+
+def _is_degenerate(label: str) -> bool:
+    return label.endswith((":empty", ":extreme")) or ":form-" in label

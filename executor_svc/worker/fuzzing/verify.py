@@ -1,0 +1,260 @@
+"""Decides which candidate relations hold, on the seeds and on varied forms of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from deeprel.model.api import ApiKind, Seed, called_api
+from deeprel.model.expr import Arguments, Call, Index, Param, children, substitute, walk
+from deeprel.model.finding import Disagreement, Outcome, Status
+from deeprel.model.jobs import VerifyRequest, VerifyResponse
+from deeprel.model.relation import Relation, RelationKind
+from executor_svc.worker.board import CALLING, INDEX, SLOT, SOURCE, Death
+from executor_svc.worker.evaluate import without_unset
+from executor_svc.worker.fuzzing.measure import measure_traits
+from executor_svc.worker.fuzzing.moves import moves_for
+from executor_svc.worker.judging import checks
+from executor_svc.worker.judging.compare import difference, is_informative
+from executor_svc.worker.judging.conflict import Conflict
+from executor_svc.worker.judging.explain import explain
+from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
+from executor_svc.worker.runtime import Runtime
+from executor_svc.worker.seeding.admit import make_seed
+
+_PAPER_SEEDS = 100
+_SEEDS, _VARIED_SEEDS = 8, 2
+# Contents on which near relatives part ways, such as floor and trunc, or maximum and fmax.
+_VARIED_TOGETHER = (
+    *("*:ordinary", "*:halves", "*:whole", "*:zeros", "*:large", "*:special", "*:positive"),
+    *("*:dtype-int64", "*:dtype-complex64", "*:dtype-float32", "*:rank-4", "*:matrix", "*:batch"),
+)
+_VARIED_ALONE = (":other", ":choice", ":ordinary", ":negatives")
+_MAX_VARIED_ALONE = 8
+_NEW_SEEDS = 3
+# The mapping of these twins is right by construction, even where no result ever agrees.
+_CERTAIN_TWINS = ("layout", "out")
+
+
+class Input(NamedTuple):
+    seed: Seed
+    arguments: Arguments
+    # Empty for the seed itself.
+    change: str = ""
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.agreed = self.differed = self.succeeded = 0
+        self.seeds_agreed = self.seeds_differed = self.seeds_refused = 0
+        self.excluded: list[str] = []
+
+
+def verify(
+    runtime: Runtime, request: VerifyRequest, deaths: list[Death]
+) -> Iterator[VerifyResponse]:
+    """Yields what is known after each group of candidates, so that a death loses nothing."""
+    runtime.board.allow(2.0)
+    verifier = Verifier(runtime, request, deaths)
+    yield VerifyResponse(disagreements=verifier.crashes(deaths[-1:]), traits=verifier.traits)
+    groups: dict[object, list[int]] = {}
+    for slot, relation in enumerate(request.candidates):
+        groups.setdefault((relation.signature, relation.partner, relation.form), []).append(slot)
+    ordered = list(groups.values())
+    reached = [n for n, slots in enumerate(ordered) if any(d.slot in slots for d in deaths)]
+    for slots in ordered[max(reached, default=0) :]:
+        response = verifier.verify_group(slots)
+        if response != VerifyResponse():
+            yield response
+
+
+class Verifier:
+    def __init__(self, runtime: Runtime, request: VerifyRequest, deaths: list[Death]) -> None:
+        self._runtime, self._request = runtime, request
+        self._dead = {(death.step, death.slot) for death in deaths}
+        self._sides = source_sides(runtime, request.source)
+        self._inputs = self._make_inputs()
+        self._outcomes: dict[int, Outcome] = {}
+        self.traits = self._measure()
+        self._source = replace(request.source, traits=(*request.source.traits, *self.traits))
+        self._seeds: list[Seed] = []
+        self._called: set[str] = set()
+
+    def crashes(self, deaths: list[Death]) -> tuple[Disagreement, ...]:
+        """A partner that crashes here may never be verified, and so never be fuzzed."""
+        found = []
+        for death in deaths:
+            fault = checks.fault_of(death.outcome)
+            if fault and death.stage == CALLING and death.outcome.status is Status.CRASH:
+                given = self._inputs[death.step]
+                relation = None if death.slot == SOURCE else self._request.candidates[death.slot]
+                group = f"verifying {relation.partner if relation else ''} {fault[1]}"
+                changes = (given.change,) if given.change else ()
+                case = (given.seed.signature, given.arguments, given.seed.arguments, changes)
+                on_right = relation is not None
+                found.append(
+                    Disagreement(group, fault[0], *case, relation, on_right, death.outcome)
+                )
+        return tuple(found)
+
+    def verify_group(self, slots: list[int]) -> VerifyResponse:
+        """The first value relation, or else the first status relation."""
+        self._seeds, self._called = [], set()
+        kept: Relation | None = None
+        for slot in slots:
+            relation = self._verified(slot)
+            if relation and (kept is None or relation.kind is RelationKind.VALUE):
+                kept = relation
+            if kept and kept.kind is RelationKind.VALUE:
+                break
+        return VerifyResponse(
+            (kept,) if kept else (), tuple(self._seeds), called=tuple(sorted(self._called))
+        )
+
+    def _make_inputs(self) -> list[Input]:
+        request = self._request
+        seeds = request.seeds[: _PAPER_SEEDS if request.paper else _SEEDS]
+        inputs = [Input(seed, seed.arguments) for seed in seeds]
+        varied: list[int] = []
+        for seed in () if request.paper else seeds:
+            limit = 1 if request.source.kind is ApiKind.CLASS else _VARIED_SEEDS
+            if varied.count(seed.signature) >= limit:
+                continue
+            varied.append(seed.signature)
+            signature = request.source.signatures[seed.signature]
+            moves = moves_for(self._runtime.adapter, signature, seed.arguments)
+            alone = [m for m in moves if m.label[0] != "*" and m.label.endswith(_VARIED_ALONE)]
+            for move in [m for m in moves if m.label in _VARIED_TOGETHER] + alone[
+                :_MAX_VARIED_ALONE
+            ]:
+                arguments = move.change(seed.arguments, Random(len(inputs)))
+                inputs.append(Input(seed, arguments, move.label))
+        return inputs
+
+    def _measure(self) -> tuple[str, ...]:
+        if self._request.paper or not self._inputs or (0, SOURCE) in self._dead:
+            return ()
+        self._announce(0, SOURCE)
+        seed = self._inputs[0].seed
+        return measure_traits(self._request.source, self._sides[seed.signature], seed.arguments)
+
+    def _announce(self, index: int, slot: int) -> None:
+        cells = self._runtime.board.cells
+        cells[INDEX], cells[SLOT] = index, slot
+
+    def _source_outcome(self, index: int) -> Outcome:
+        if (index, SOURCE) in self._dead:
+            return Outcome(Status.CRASH)
+        if index not in self._outcomes:
+            self._announce(index, SOURCE)
+            given = self._inputs[index]
+            self._outcomes[index] = self._sides[given.seed.signature].run(given.arguments)
+        return self._outcomes[index]
+
+    def _verified(self, slot: int) -> Relation | None:
+        candidate = self._request.candidates[slot]
+        pair = Pair(self._runtime, self._source, candidate, self._sides[candidate.signature])
+        traits = {*self._source.traits, *candidate.partner_traits}
+        by_value = self._request.paper or checks.UNREPEATABLE.isdisjoint(traits)
+        if candidate.twin:
+            if not by_value or pair.twin is None or not pair.twin.wants(self._source):
+                return None
+            if candidate.slow:
+                return candidate
+        if any(dead == slot for _, dead in self._dead) or (pair.by_value and not by_value):
+            return None
+        tally = self._tally(slot, pair, by_value)
+        if by_value and self._holds_by_value(candidate, tally):
+            kind, agreed = RelationKind.VALUE, tally.agreed
+        elif not pair.by_value and tally.succeeded and not tally.seeds_refused:
+            kind, agreed = RelationKind.STATUS, tally.succeeded
+        else:
+            return None
+        declared = candidate.declared and (kind is RelationKind.VALUE or not by_value)
+        excluded = tuple(dict.fromkeys(tally.excluded))
+        return replace(candidate, kind=kind, agreed=agreed, declared=declared, excluded=excluded)
+
+    def _holds_by_value(self, candidate: Relation, tally: Tally) -> bool:
+        if self._request.paper:
+            return bool(tally.agreed) and not tally.differed and not tally.seeds_refused
+        if candidate.twin in _CERTAIN_TWINS:
+            return bool(tally.agreed or tally.differed)
+        if candidate.declared:
+            return tally.agreed > tally.differed and tally.seeds_agreed >= tally.seeds_differed
+        return bool(tally.seeds_agreed) and tally.agreed >= 2 and not tally.differed
+
+    def _tally(self, slot: int, pair: Pair, by_value: bool) -> Tally:
+        tally, relation = Tally(), pair.relation
+        for index, given in enumerate(self._inputs):
+            arguments = given.arguments
+            if given.seed.signature != relation.signature:
+                continue
+            if given.change and self._is_settled(relation, tally, by_value):
+                break
+            if not pair.applies(arguments, tensors_of(arguments)):
+                continue
+            left = self._source_outcome(index)
+            if left.status is not Status.SUCCESS:
+                continue
+            self._announce(index, slot)
+            left = left if pair.left is pair.source else pair.left.run(arguments)
+            right = pair.right.run(arguments)
+            if left.status is Status.SUCCESS and right.status is Status.SUCCESS:
+                self._note_call(pair, arguments)
+                self._count(tally, pair, given, left, right, by_value)
+            elif given.change:
+                tally.excluded.append(given.change.rpartition(":")[2])
+            else:
+                tally.seeds_refused += 1
+        return tally
+
+    def _is_settled(self, relation: Relation, tally: Tally, by_value: bool) -> bool:
+        """Whether the varied inputs that remain can no longer change the decision."""
+        if relation.twin:
+            return tally.agreed >= 4 and not tally.differed
+        return not by_value or not tally.succeeded or bool(tally.differed and not relation.declared)
+
+    def _count(
+        self, tally: Tally, pair: Pair, given: Input, left: Outcome, right: Outcome, by_value: bool
+    ) -> None:
+        tally.succeeded += 1
+        if not by_value or (tally.differed and not pair.relation.declared):
+            return
+        found = difference(left.value, right.value)
+        if found is None:
+            informative = is_informative(left.value)
+            tally.agreed += informative
+            tally.seeds_agreed += informative and not given.change
+            return
+        excuse = "" if self._request.paper else explain(Conflict(pair, given.arguments, found))
+        # Between two APIs that nothing ties together, most excuses describe a real difference.
+        if excuse == "rounding" or (excuse and pair.relation.declared):
+            return
+        tally.differed += 1
+        tally.seeds_differed += not given.change
+
+    def _note_call(self, pair: Pair, arguments: Arguments) -> None:
+        relation = pair.relation
+        if relation.twin:
+            return
+        self._called.add(relation.partner)
+        wanted = relation.partner in self._request.uncovered and relation.partner_signature >= 0
+        if not wanted or len(self._seeds) >= _NEW_SEEDS:
+            return
+        given = {**relation.defaults, **arguments}
+        call = without_unset(relation.right, given)
+        call = substitute(call.value if type(call) is Index else call, given)
+        if called_api(call) != relation.partner or any(type(n) is Param for n in walk(call)):
+            return
+        values: Arguments = {}
+        stage = call
+        while children(stage):
+            values.update(
+                {arg.name: arg.value for arg in stage.args} if type(stage) is Call else {}
+            )
+            stage = children(stage)[0]
+        seed = make_seed(self._runtime, relation.partner, relation.partner_signature, values, call)
+        if seed:
+            self._seeds.append(replace(seed, origin="relation"))

@@ -1,0 +1,1 @@
+"""Decides whether outcomes are wrong, and whether there is an innocent explanation."""

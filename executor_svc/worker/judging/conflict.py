@@ -1,0 +1,57 @@
+"""Two different results for one input, with what explanations need to know of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from deeprel.model.expr import Arguments, Tensor
+from executor_svc.worker import arrays
+from executor_svc.worker.judging.compare import Difference, as_tensor
+from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.pair import Pair, tensors_of
+
+
+@dataclass
+class Conflict:
+    pair: Pair
+    arguments: Arguments
+    difference: Difference
+
+    @property
+    def twin(self) -> str:
+        return self.pair.relation.twin
+
+    @cached_property
+    def traits(self) -> frozenset[str]:
+        return frozenset((*self.pair.api.traits, *self.pair.relation.partner_traits))
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return features(self.arguments)
+
+    @cached_property
+    def inputs(self) -> list[Tensor]:
+        return tensors_of(self.arguments)
+
+    @cached_property
+    def results(self) -> tuple[Tensor, Tensor] | None:
+        """The two tensors that differ, if they are numbers of one shape."""
+        left, right = as_tensor(self.difference.left), as_tensor(self.difference.right)
+        if left is None or right is None or left.shape != right.shape:
+            return None
+        return None if "string" in (left.dtype, right.dtype) else (left, right)
+
+    @cached_property
+    def dtypes(self) -> frozenset[str]:
+        return frozenset(tensor.dtype for tensor in (*self.inputs, *(self.results or ())))
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """Of the coarsest dtype in play; 0 if all are exact."""
+        inexact = filter(arrays.is_inexact, self.dtypes)
+        return max((arrays.float_limits(dtype)[0] for dtype in inexact), default=0.0)
+
+    @property
+    def has_exact_result(self) -> bool:
+        return self.results is not None and not arrays.is_inexact(self.results[0].dtype)

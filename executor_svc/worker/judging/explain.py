@@ -1,0 +1,157 @@
+"""Innocent explanations for two different values. Each needs evidence of its own."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+
+from deeprel.model.api import Trait
+from deeprel.model.expr import DType, Tensor, walk
+from executor_svc.worker import arrays
+from executor_svc.worker.judging import checks, rounding
+from executor_svc.worker.judging.compare import numbers
+from executor_svc.worker.judging.conflict import Conflict
+from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
+
+# These run the same algorithm on the same numbers, so fewer excuses hold for them.
+_SAME_ALGORITHM = ("layout", "length", "out")
+
+
+def explain(conflict: Conflict) -> str:
+    """The first explanation that holds, or ""."""
+    return next((name for name, holds in EXPLANATIONS if holds(conflict)), "")
+
+
+def _is_free_choice(conflict: Conflict) -> bool:
+    return Trait.AMBIGUOUS in conflict.traits and conflict.difference.symptom != "shape"
+
+
+def _has_ties(conflict: Conflict) -> bool:
+    if Trait.TIES not in conflict.traits or conflict.difference.symptom != "values":
+        return False
+    inexact_input = any(arrays.is_inexact(tensor.dtype) for tensor in conflict.inputs)
+    picks_by_value = conflict.has_exact_result or conflict.twin == "gradient"
+    for tensor in conflict.inputs:
+        is_index = arrays.category(tensor.dtype) == "int" and inexact_input
+        if tensor.dtype != "string" and (picks_by_value or is_index):
+            values = numbers(tensor).ravel()
+            if len(np.unique(np.nan_to_num(values, nan=np.inf))) < values.size:
+                return True
+    return False
+
+
+def _breaks_precondition(conflict: Conflict) -> bool:
+    if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
+        return True
+    non_finite = conflict.features & NOT_FINITE or conflict.difference.symptom in NOT_FINITE
+    return Trait.FINITE_ONLY in conflict.traits and bool(non_finite or conflict.features & EXTREME)
+
+
+def _differs_by_contract(conflict: Conflict) -> bool:
+    traits, twin = conflict.traits, conflict.twin
+    if twin == "precision":
+        names_dtype = any(type(node) is DType for node in walk(list(conflict.arguments.values())))
+        kinds = {arrays.category(t.dtype) for t in conflict.results or ()}
+        return Trait.DTYPE in traits or names_dtype or len(kinds) != 1
+    if twin == "gradient":
+        return Trait.NO_GRADIENT in traits
+    if Trait.STORED_ONLY in traits and twin in ("sparse", ""):
+        return True
+    return not twin and Trait.NAN_AWARE in traits and bool(conflict.features & NOT_FINITE)
+
+
+def _mixes_dtypes(conflict: Conflict) -> bool:
+    """Forms may promote differently: a 0-d tensor yields, and an in-place one keeps its dtype."""
+    if conflict.twin in ("layout", "compiled", "backend", "gradient"):
+        return False
+    if len({tensor.dtype for tensor in conflict.inputs}) > 1 and (
+        Trait.ELEMENTWISE in conflict.traits or Trait.IN_PLACE in conflict.traits
+    ):
+        return True
+    kinds = {arrays.category(tensor.dtype) for tensor in conflict.results or ()}
+    return len(kinds) > 1
+
+
+def _is_undefined_cast(conflict: Conflict) -> bool:
+    """C leaves it open what NaN, or a number out of range, becomes as an integer."""
+    if conflict.results is None or arrays.category(conflict.results[0].dtype) != "int":
+        return False
+    lowest, highest = arrays.int_limits(conflict.results[0].dtype)
+    for node in walk(list(conflict.arguments.values())):
+        if type(node) is Tensor and arrays.is_inexact(node.dtype):
+            values = numbers(node).real
+        elif type(node) is float or (type(node) is int and conflict.twin != "layout"):
+            values = np.array([float(node)])
+        else:
+            continue
+        if not ((values >= lowest) & (values <= highest)).all():
+            return True
+    return False
+
+
+def _overflows_on_the_way(conflict: Conflict) -> bool:
+    """Libraries document that a step of a composite may overflow though the result would fit."""
+    simple = Trait.ELEMENTWISE in conflict.traits and len(conflict.inputs) <= 2
+    is_complex = any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes)
+    if conflict.features & {"huge", "tiny", "extreme integer"}:
+        if conflict.twin in _SAME_ALGORITHM and simple:
+            return is_complex
+        return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
+    if conflict.difference.symptom in NOT_FINITE and not conflict.features & NOT_FINITE:
+        narrow = conflict.dtypes & {"float16", "complex32"}
+        large = any(
+            arrays.is_inexact(t.dtype) and np.abs(numbers(t)).max(initial=0) > 9
+            for t in conflict.inputs
+        )
+        return bool((narrow or large) and (not simple or is_complex))
+    return False
+
+
+def _has_scalars(conflict: Conflict) -> bool:
+    return any(type(value) is float for value in conflict.arguments.values())
+
+
+def _wraps_around(conflict: Conflict) -> bool:
+    """A step in a narrow integer type wraps around, and no library promises otherwise."""
+    integers = [t for t in conflict.inputs if arrays.category(t.dtype) == "int"]
+    if conflict.twin in _SAME_ALGORITHM or not integers:
+        return False
+    if "integer limit" in conflict.features or "extreme integer" in conflict.features:
+        return Trait.ELEMENTWISE not in conflict.traits or conflict.twin != "precision"
+    narrow = any(arrays.int_limits(t.dtype)[1] < 2**16 or t.dtype[0] == "u" for t in integers)
+    return narrow and conflict.twin == "precision" and Trait.ELEMENTWISE not in conflict.traits
+
+
+def _has_no_defined_result(conflict: Conflict) -> bool:
+    non_finite = bool(conflict.features & NOT_FINITE)
+    shows = conflict.difference.symptom in NOT_FINITE
+    if any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes):
+        return non_finite or shows or "negative zero" in conflict.features
+    if conflict.twin == "sparse":
+        # An unstored zero has no sign, and times infinity it stays zero.
+        return non_finite or shows or "negative zero" in conflict.features
+    return conflict.twin == "gradient" and (non_finite or bool(conflict.features & EXTREME))
+
+
+def _is_random(conflict: Conflict) -> bool:
+    pair = conflict.pair
+    sides = (pair.left,) if conflict.twin else (pair.left, pair.right)
+    return any(checks.is_random(side, conflict.arguments, 4) for side in sides)
+
+
+# The cheap ones come first.
+EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
+    ("free sign or order", _is_free_choice),
+    ("broken precondition", _breaks_precondition),
+    ("documented difference", _differs_by_contract),
+    ("type promotion", _mixes_dtypes),
+    ("undefined for non-finite input", _has_no_defined_result),
+    ("rounding", rounding.is_rounding),
+    ("overflow in a step", _overflows_on_the_way),
+    ("integer wrap-around", _wraps_around),
+    ("undefined cast", _is_undefined_cast),
+    ("ties", _has_ties),
+    ("conditioning", rounding.is_ill_conditioned),
+    ("random", _is_random),
+)

@@ -1,0 +1,63 @@
+"""A relation made ready to run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from deeprel.model.api import Api, plain_call
+from deeprel.model.expr import Arguments, Tensor, params_in
+from deeprel.model.relation import Relation, RelationKind
+from executor_svc.worker.adapter import Twin
+from executor_svc.worker.runtime import Runtime, Side
+
+# Twins whose other form must keep the dtype.
+_SAME_DTYPE = ("layout", "length", "compiled", "backend")
+
+
+def tensors_of(arguments: Arguments) -> list[Tensor]:
+    found = []
+    for value in arguments.values():
+        if type(value) is Tensor:
+            found.append(value)
+        elif type(value) is list or type(value) is tuple:
+            found += [item for item in value if type(item) is Tensor]
+    return found
+
+
+def find_twin(twins: Sequence[Twin], relation: Relation) -> Twin | None:
+    form = relation.form.partition(":")[0]
+    return next((t for t in twins if (t.form.twin, t.form.form) == (relation.twin, form)), None)
+
+
+def source_sides(runtime: Runtime, api: Api) -> list[Side]:
+    return [Side(runtime, plain_call(api, index)) for index in range(len(api.signatures))]
+
+
+class Pair:
+    def __init__(self, runtime: Runtime, api: Api, relation: Relation, source: Side) -> None:
+        self.api = api
+        self.relation = relation
+        self.source = source
+        self.left = source if relation.left is None else Side(runtime, relation.left)
+        self.right = Side(runtime, relation.right, relation.defaults)
+        self.twin = find_twin(runtime.adapter.twins, relation) if relation.twin else None
+        self.by_value = relation.kind is RelationKind.VALUE
+        self.same_dtype = relation.twin in _SAME_DTYPE
+        self._input = relation.form.partition(":")[2]
+        mentioned = params_in(relation.right)
+        parameters = api.signatures[relation.signature].parameters
+        self._unmapped = [p for p in parameters if p.name not in mentioned]
+
+    def applies(self, arguments: Arguments, tensors: Sequence[Tensor]) -> bool:
+        for parameter in self._unmapped:
+            if parameter.name in arguments and not (
+                parameter.default_known and arguments[parameter.name] == parameter.default
+            ):
+                return False
+        if self.twin is None:
+            return True
+        if any(tensor.form for tensor in tensors) != self.twin.on_forms:
+            return False
+        if self._input:
+            tensors = tensors_of({self._input: arguments.get(self._input)})
+        return bool(tensors) and self.twin.applies(tensors)

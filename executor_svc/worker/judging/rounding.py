@@ -1,0 +1,105 @@
+"""Evidence that a gap between two results is only rounding or bad conditioning."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from deeprel.model.api import Trait
+from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
+from deeprel.model.finding import Status
+from executor_svc.worker import arrays
+from executor_svc.worker.arrays import Array
+from executor_svc.worker.judging.compare import as_tensor, member, mismatches, numbers
+from executor_svc.worker.judging.conflict import Conflict
+
+_NUDGES = 6
+# Errors add up over a computation, so a gap may exceed the effect of one nudge by this much.
+_GROWTH = 16
+
+
+def is_rounding(conflict: Conflict) -> bool:
+    """The gap is small beside the numbers that the computation handles."""
+    if conflict.results is None or conflict.has_exact_result:
+        return False
+    left, right = conflict.results
+    wrong = mismatches(left, right)
+    a, b = numbers(left), numbers(right)
+    error = conflict.rounding_error
+    if Trait.ELEMENTWISE in conflict.traits:
+        allowed = 4 * error**0.5 * np.minimum(np.abs(a), np.abs(b)) + error**0.5
+    else:
+        handled = [a, b, *(numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype))]
+        allowed = np.full(a.shape, 4 * error**0.5 * max(1.0, *map(_largest, handled)))
+    return bool((np.abs(a - b) <= allowed)[wrong].all())
+
+
+def is_ill_conditioned(conflict: Conflict) -> bool:
+    """Moving the inputs by an ulp or two moves one side's result about as far as the gap."""
+    if not conflict.rounding_error:
+        return False
+    found, pair = conflict.difference, conflict.pair
+    generator = np.random.RandomState(0)
+    spread: Array = 0.0
+    for attempt in range(_NUDGES):
+        nudged = _nudged(conflict.arguments, conflict.rounding_error, attempt, generator)
+        if nudged == conflict.arguments:
+            return False
+        for side, before in ((pair.left, found.left), (pair.right, found.right)):
+            outcome = side.run(nudged)
+            if outcome.status is not Status.SUCCESS:
+                return True
+            moved = _movement(before, outcome.value, found.path)
+            if moved is None:
+                return True
+            spread = np.maximum(spread, moved) if conflict.results else spread
+    if conflict.results is None:
+        return False
+    left, right = conflict.results
+    gap = np.nan_to_num(np.abs(numbers(left) - numbers(right)), nan=np.inf, posinf=np.inf)
+    if Trait.ELEMENTWISE not in conflict.traits:
+        spread = np.max(spread)
+    return bool((gap <= _GROWTH * spread)[mismatches(left, right)].all())
+
+
+def _largest(values: Array) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0.0))
+
+
+def _movement(before: Expr, result: Expr, path: tuple[int | str, ...]) -> Array | None:
+    """How far each element has moved; None if even the shape has changed."""
+    try:
+        old, new = as_tensor(before), as_tensor(member(result, path))
+    except (LookupError, TypeError):
+        return None
+    if old is None or new is None or "string" in (old.dtype, new.dtype):
+        return 0.0 if before == member(result, path) else None
+    if old.shape != new.shape:
+        return None
+    a, b = numbers(old), numbers(new)
+    still = (a == b) | (np.isnan(a) & np.isnan(b))
+    return np.where(still, 0.0, np.nan_to_num(np.abs(a - b), nan=np.inf, posinf=np.inf))
+
+
+def _nudged(
+    arguments: Arguments, error: float, attempt: int, generator: np.random.RandomState
+) -> Arguments:
+    """First all up, then all down, then each number its own way."""
+
+    def factors(shape: tuple[int, ...]) -> Array:
+        steps = (1, -1)[attempt] if attempt < 2 else generator.choice((-2, -1, 1, 2), shape)
+        return 1 + error * np.asarray(steps, "float64")
+
+    def nudge(leaf: Expr) -> Expr:
+        if type(leaf) is float and attempt >= 2 and not leaf.is_integer():
+            return leaf * float(factors(()))
+        if type(leaf) is not Tensor or not arrays.is_inexact(leaf.dtype) or not leaf.size:
+            return leaf
+        old = numbers(leaf)
+        new = old * factors(leaf.shape)
+        if old.dtype.kind == "c" and attempt >= 2:
+            # A branch cut lies along an axis, which scaling never leaves.
+            new = new + 1j * old * (factors(leaf.shape) - 1)
+        kept = np.abs(new) < arrays.float_limits(leaf.dtype)[1]
+        return arrays.from_array(np.where(kept, new, old), leaf.dtype, leaf.form)
+
+    return {name: map_leaves(value, nudge) for name, value in arguments.items()}

@@ -1,0 +1,275 @@
+"""PyTorch's tensors, APIs and settings, as the worker sees them."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import inspect
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Callable
+
+import torch
+
+from deeprel.model.api import Api, ApiKind, Parameter, Signature, Trait
+from deeprel.model.expr import DType, Expr, Name, Tensor
+from executor_svc.worker import arrays
+from executor_svc.worker.adapter import Adapter, Sample
+from executor_svc.worker.libraries.torch import helpers, samples, schemas, suggestions, tables
+from executor_svc.worker.libraries.torch.twins import TWINS
+from executor_svc.worker.seeding.signatures import inspected
+
+# Imported on first use otherwise, which would cost every child seconds.
+_LAZY = ("_refs.nn.functional", "_refs.special", "_refs.linalg", "_refs.fft", "_dynamo")
+_NOT_IN_NUMPY = ("bfloat16", "complex32")
+_FORMS = ("sparse_coo", "sparse_csr", "sparse_csc")
+_NAMES = {dtype: str(dtype)[6:] for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
+_PLUMBING = re.compile(r"detach|alias|clone|lift_fresh|empty|view|_to_copy|copy_?$|scalar_tensor")
+_MINOR = r"\.(optim|utils|autograd|func|testing|overrides|distributions|init|nested)\.|Lazy|Tensor$"
+
+
+class TorchAdapter(Adapter):
+    module = torch
+    prefix = "torch"
+    helpers = helpers
+    inline_helpers = {  # noqa: RUF012
+        "sparse_coo": "{0}.to_sparse()",
+        "all_sparse": "{0}.to_sparse()",
+        "sparse_csr": "{0}.to_sparse_csr()",
+        "sparse_csc": "{0}.to_sparse_csc()",
+        "leaf": "{0}.requires_grad_()",
+        "strided": "torch.stack([{0}, torch.ones_like({0})], -1)[..., 0]",
+        "conjugate_view": "{0}.conj_physical().conj()",
+        "torch_reference": "{0}",
+    }
+    dtypes = (
+        *("float32", "int64", "float64", "complex64", "float16", "bool", "bfloat16", "uint8"),
+        *("int8", "int32", "int16", "complex128"),
+    )
+    tensor_forms = ("sparse_coo", "sparse_csr", "quantized")
+    twins = TWINS
+    skips = tables.SKIPS
+    traits = tables.TRAITS
+    example_preamble = tables.EXAMPLE_PREAMBLE
+    out_of_memory = r"(?i)out of memory|bad_alloc|can't allocate|not enough memory"
+    seed_statement = "torch.manual_seed(0)"
+    bug_template = tables.BUG_TEMPLATE
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        for name in (*tables.NAMESPACES, *_LAZY):
+            with contextlib.suppress(Exception):
+                importlib.import_module(f"torch.{name}")
+        self._on_cpu = device == "cpu"
+
+    def start(self) -> None:
+        torch.set_num_threads(1)
+        if not self._on_cpu and self.device in self.devices():
+            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+            if hasattr(torch, "set_default_device"):
+                torch.set_default_device(self.device)
+
+    def devices(self) -> list[str]:
+        gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+        return ["cpu", *(["cuda"] if gpus else []), *gpus]
+
+    def public_names(self) -> Iterator[tuple[str, Any]]:
+        for namespace in tables.NAMESPACES:
+            path = f"torch.{namespace}".rstrip(".")
+            owner = _lookup(path)
+            for name in dir(owner) if owner else ():
+                value = None if name.startswith("_") else getattr(owner, name, None)
+                if callable(value) and _belongs(path, owner, name, value):
+                    yield f"{path}.{name}", value
+
+    def preference(self, name: str, value: Any) -> Any:
+        # Such as conv2d, which is in torch too but documented only here.
+        return ".functional." not in name or ".autograd." in name, name.count("."), name
+
+    def refine(self, api: Api, value: Any) -> Api:
+        is_method = api.name.startswith("torch.Tensor.")
+        found, takes_out = api.signatures, False
+        if api.kind is not ApiKind.CLASS and not inspect.isfunction(value):
+            from_schemas, takes_out = schemas.from_schemas(api.name, is_method)
+            found = from_schemas or (_with_receiver(found) if is_method else found)
+        elif "boolean_dispatch" in getattr(value, "__qualname__", ""):
+            variant = inspect.getclosurevars(value).nonlocals["if_false"]
+            found = tuple(filter(None, [inspected(self, variant)]))
+        takes_out = takes_out or any(p.name == "out" for s in found for p in s.parameters)
+        weight = 0.25 if re.search(_MINOR, api.name) else 0.5 if is_method else 1.0
+        return replace(
+            api,
+            kind=ApiKind.METHOD if is_method else api.kind,
+            signatures=found,
+            traits=api.traits + (Trait.TAKES_OUT,) * takes_out,
+            reference="" if is_method else _reference(api.name),
+            weight=0.6 if api.kind is ApiKind.CLASS and weight == 1 else weight,
+        )
+
+    def instance_methods(self, value: type) -> list[tuple[str, Any]]:
+        kind: Any = value
+        if issubclass(kind, torch.nn.Module):
+            return [("__call__", kind.forward)]
+        if issubclass(kind, torch.distributions.Distribution):
+            return [(name, getattr(kind, name)) for name in ("log_prob", "entropy", "cdf")]
+        if issubclass(kind, torch.optim.Optimizer):
+            return [("step", kind.step)]
+        return super().instance_methods(value)
+
+    def tensor(self, tensor: Tensor) -> Any:
+        if not tensor.size:
+            return torch.empty(tensor.shape, dtype=getattr(torch, tensor.dtype), device=self.device)
+        made = torch.from_numpy(arrays.to_array(tensor))
+        made = (
+            made.to(getattr(torch, tensor.dtype)) if tensor.dtype in _NOT_IN_NUMPY else made.clone()
+        )
+        return made if self._on_cpu else made.to(self.device)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(torch, name)
+
+    def capture(self, value: Any) -> Expr:
+        if isinstance(value, torch.Tensor):
+            return _capture_tensor(value)
+        if isinstance(value, torch.dtype):
+            return DType(_NAMES[value])
+        if isinstance(value, (torch.memory_format, torch.layout)):
+            return Name(str(value))
+        return None
+
+    def seed(self, number: int) -> None:
+        (torch.default_generator if self._on_cpu else torch).manual_seed(number)
+
+    def wait(self) -> None:
+        if not self._on_cpu:
+            torch.cuda.synchronize()
+
+    def global_state(self) -> object:
+        return (
+            torch.get_default_dtype(),
+            torch.is_grad_enabled(),
+            torch.is_inference_mode_enabled(),
+            torch.is_autocast_cpu_enabled(),
+            torch.is_anomaly_enabled(),
+            torch.are_deterministic_algorithms_enabled(),
+            torch.get_num_threads(),
+            torch._C._get_mkldnn_enabled(),
+            torch.empty(0).device,
+            torch.autograd.forward_ad._current_level,
+        )
+
+    def samples(self, apis: Sequence[Api]) -> Iterable[Callable[[], Iterable[Sample]]]:
+        return samples.sample_makers(apis)
+
+    def suggestions(self, api: Api, parameter: Parameter) -> list[Expr]:
+        return suggestions.suggestions(api, parameter)
+
+    def kernels(self, run: Callable[[], object]) -> list[str]:
+        base = _lookup("torch.utils._python_dispatch.TorchDispatchMode")
+        names: list[str] = []
+
+        def record(mode: Any, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            names.append(op.__name__.partition(".")[0].rstrip("_"))
+            return op(*args, **(kwargs or {}))
+
+        if base:
+            with type("Recording", (base,), {"__torch_dispatch__": record})():
+                run()
+        return [name for name in names if not _PLUMBING.search(name)]
+
+    def instance_attributes(self, instance: Any) -> tuple[str, ...]:
+        if not isinstance(instance, torch.nn.Module):
+            return ()
+        return (*instance._parameters, *instance._buffers, "training")
+
+    def tensor_source(self, tensor: Tensor, values: str) -> str:
+        options = "" if self._on_cpu else f', device="{self.device}"'
+        evident = ("float32", "int64", "bool", "complex64") if values else ("float32",)
+        if tensor.dtype not in evident:
+            options = f", dtype=torch.{tensor.dtype}{options}"
+        if values:
+            return f"torch.tensor({values}{options})"
+        return f"torch.zeros({', '.join(map(str, tensor.shape)) or '()'}{options})"
+
+    def modules_named_in(self, code: str) -> list[str]:
+        pattern = r"torch\.(?:_refs(?:\.[a-z]+)*|nn\.utils\.prune|utils\.checkpoint)(?=\.\w+\()"
+        return sorted(set(re.findall(pattern, code)))
+
+    def array_source(self, code: str, result: Tensor) -> str:
+        if result.form.startswith("sparse"):
+            code += ".to_dense()"
+        elif result.form == "quantized":
+            code += ".dequantize()"
+        return f"{code}.tolist()"
+
+
+def _capture_tensor(value: Any) -> Tensor:
+    dtype = _NAMES[value.dtype]
+    try:
+        # The common case, and NumPy refuses all the others.
+        array = value.numpy()
+        if array.size <= arrays.MAX_READ_ELEMENTS:
+            return Tensor(dtype, array.shape, array.tobytes())
+    except (TypeError, RuntimeError, ValueError):
+        pass
+    shape, form = tuple(value.shape), str(value.layout)[6:]
+    form = "quantized" if value.is_quantized else form if form in _FORMS else ""
+    if min(shape, default=0) < 0 or not 0 < Tensor(dtype, shape).size <= arrays.MAX_READ_ELEMENTS:
+        return Tensor(dtype, shape, b"", form)
+    plain = value.detach()
+    if value.is_quantized:
+        plain, dtype = plain.dequantize(), "float32"
+    elif value.layout != torch.strided:
+        plain = _checked(plain).to_dense()
+    if dtype in _NOT_IN_NUMPY:
+        plain = plain.to(getattr(torch, arrays.storage(dtype).name))
+    return Tensor(dtype, shape, plain.cpu().resolve_conj().resolve_neg().numpy().tobytes(), form)
+
+
+def _checked(sparse: Any) -> Any:
+    """Indices go unchecked by contract, and reading a tensor with bad ones would corrupt memory."""
+    if sparse.is_sparse:
+        torch._validate_sparse_coo_tensor_args(sparse._indices(), sparse._values(), sparse.shape)
+    elif str(sparse.layout).endswith(("csr", "bsr", "csc", "bsc")):
+        rows = str(sparse.layout).endswith("r")
+        outer = sparse.crow_indices() if rows else sparse.ccol_indices()
+        inner = sparse.col_indices() if rows else sparse.row_indices()
+        validate = getattr(torch, f"_validate_{str(sparse.layout)[6:]}_tensor_args")
+        validate(outer, inner, sparse.values(), sparse.shape)
+    return sparse
+
+
+def _lookup(path: str) -> Any:
+    value = torch
+    for part in path.split(".")[1:]:
+        value = getattr(value, part, None)
+    return value
+
+
+def _belongs(path: str, owner: Any, name: str, value: Any) -> bool:
+    """Whether a name is the namespace's own, and not merely imported into it."""
+    home = str(getattr(value, "__module__", None) or "torch")
+    if not home.startswith("torch") or inspect.ismodule(value):
+        return False
+    if path in ("torch", "torch.Tensor") or name in getattr(owner, "__all__", ()):
+        return True
+    if inspect.isbuiltin(value):
+        return not name.startswith("has_torch_function")
+    return home.startswith(path)
+
+
+def _with_receiver(documented: tuple[Signature, ...]) -> tuple[Signature, ...]:
+    receiver = Parameter("self", kinds=("tensor",))
+    unknown = Signature(tuple(Parameter(f"arg{n}", required=False) for n in (1, 2, 3)))
+    return tuple(
+        Signature((receiver, *(p for p in signature.parameters if p.name != "self")))
+        for signature in documented or (unknown,)
+    )
+
+
+def _reference(name: str) -> str:
+    if name[6:] in tables.NUMPY_NAMES:
+        return f"numpy.{tables.NUMPY_NAMES[name[6:]]}"
+    path = name.replace("torch.", "torch._refs.", 1)
+    return path if inspect.isfunction(_lookup(path)) else ""

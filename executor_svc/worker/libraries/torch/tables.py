@@ -1,0 +1,122 @@
+"""What is known of PyTorch's APIs by name, from its documentation."""
+
+from __future__ import annotations
+
+from deeprel.model.api import Trait
+
+NAMESPACES = (
+    *("", "Tensor", "nn", "nn.functional", "linalg", "fft", "special", "sparse", "masked"),
+    *("nested", "signal.windows", "nn.init", "nn.utils", "nn.utils.rnn", "nn.utils.prune"),
+    *("nn.utils.parametrize", "nn.utils.parametrizations", "nn.parameter", "nn.grad"),
+    *("distributions", "distributions.transforms", "distributions.kl", "optim"),
+    *("optim.lr_scheduler", "optim.swa_utils", "utils.data", "utils.checkpoint", "utils.dlpack"),
+    *("autograd", "autograd.functional", "func", "testing", "overrides"),
+)
+
+_OUTSIDE = "it reaches outside the process"
+_SETTING = "it reads or changes a setting, and computes nothing"
+_MACHINERY = "it is machinery of the library, and computes nothing"
+SKIPS = {
+    r"\.(save|load|from_file|share_memory_?|pin_memory|compile|import_ir\w*|DataLoader)$": _OUTSIDE,
+    r"\.(cuda|xpu|ipu|mtia|record_stream)$|\.(cudnn|miopen)_\w+$": "it needs another device",
+    r"^torch\.(set|get)_(?!$)|\.(use|are)_\w+|_enabled$|_available$|seed$|rng_state$": _SETTING,
+    r"autocast|grad_mode|_grad_enabled|inference_mode|anomaly|\.(no|enable)_grad$": _SETTING,
+    r"\.(init_num_threads|fork|wait|prepare_multi\w*|read_vitals|variable|get_worker_info)$": _MACHINERY,
+    r"^torch\.(parse_\w+|merge_type\w*|unify_type_list|sym_\w+|thread_safe_generator)$": _MACHINERY,
+    r"^torch\.(?!(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?Tensor\b|Size$)[A-Z]\w*$": _MACHINERY,
+    r"^torch\.(device|dtype|layout|memory_format|qscheme|classproperty)$": _MACHINERY,
+    r"DataPipe$|DataChunk|datapipe|_validation|runtime_validation|guaranteed|non_determ": _MACHINERY,
+    r"^torch\.autograd\.([A-Z]|is_)|register_\w*(hook|kl)$|\.reinforce$": _MACHINERY,
+    r"^torch\.testing\.(?!assert_|make_tensor|rand)|^torch\.overrides\.[A-Z]|checkpoint\.[A-Zs]": _MACHINERY,
+}
+
+TRAITS = {
+    Trait.RANDOM: (
+        r"(?i)rand|dropout|bernoulli|multinomial|poisson$|\.(log_)?normal_?$|uniform_?$|cauchy_"
+        r"|exponential_|geometric_|gumbel_softmax|rrelu|fractional_?max|lowrank|lobpcg|\.binomial$"
+        r"|orthogonal_|init\.sparse_|kaiming|xavier|trunc_normal|make_tensor"
+    ),
+    Trait.UNINITIALISED: (
+        r"empty|\.resize(_as)?(_sparse)?_?$|\.new$|^torch\.\w*Tensor$|skip_init|Uninitialized|\.set_$"
+        r"|sparse_resize"
+    ),
+    Trait.STATEFUL: r"data_ptr|storage$|\.(get_device|is_set_to|is_shared|to_dlpack)$",
+    Trait.IN_PLACE: r"[a-z0-9]_$",
+    Trait.CHANGES_INPUTS: (
+        r"(batch|instance)_norm|embedding|fused_moving|\.(backward|copy|module_load|rrelu\w*)$"
+        r"|nn\.utils\.|^torch\.optim|functional\.\w*(elu|silu|mish|hard\w+|threshold|relu6)$"
+    ),
+    Trait.TIES: (
+        r"(?i)arg(max|min|sort)|sort$|topk|kthvalue|\.mode$|median|\.(max|min|cummax|cummin)$"
+        r"|max_?(un)?pool|unique|scatter_?$|put_?$|index_copy|embedding_?bag|\.lu|ldl|\.amax|\.amin"
+    ),
+    Trait.AMBIGUOUS: (
+        r"\.(svd|eig|eigh|eigvals|symeig|qr|geqrf|lstsq|lu|lu_factor(_ex)?|ldl_factor(_ex)?)$"
+    ),
+    Trait.FINITE_ONLY: (
+        r"linalg\.(?!vector_norm|cross|vecdot|diagonal)|det$|inverse$|solve$|cholesky|matrix_(exp|power)"
+        r"|fft|stft|\.(orgqr|ormqr|nuclear_norm)$|distributions\.|fake_quantize|quantize"
+    ),
+    Trait.NAN_AWARE: r"\.(nan\w+|fmax|fmin|xlogy_?|xlog1py|isclose|allclose|equal)$",
+    Trait.LAYOUT: (
+        r"as_strided|\.(stride|storage_offset|is_contiguous|dim_order|is_conj|is_neg|is_coalesced)$"
+        r"|\.(c?row|c?col)?_?indices(_copy)?$|\.values(_copy)?$|(sparse|dense)_dim$|\.(type|element_size)$"
+        r"|typename|is_(leaf|inference|pinned)|\.(frombuffer|to_mkldnn|int_repr|q_\w+)$|fbgemm"
+    ),
+    Trait.DTYPE: (
+        r"shift|nextafter|nan_to_num|\.view(_copy)?$|frexp|matrix_rank|pinv|result_type|\.is_\w+$"
+        r"|bitwise_not|type_as|\.to$|\.new_\w+|_like$|\.(rms_norm|RMSNorm|histc|histogram\w*|cond)$"
+    ),
+    Trait.UNCHECKED: (
+        r"searchsorted|bucketize|cholesky|eigh$|eigvalsh|symeig|(lu|ldl)_(solve|unpack)|\.isin$"
+        r"|(?i:max_?unpool|ctc_?loss)|sparse_\w+_tensor$|segment_reduce|householder|or[gm]qr"
+        r"|batch_norm_\w+|pack_padded|PackedSequence"
+    ),
+    Trait.STORED_ONLY: r"sparse\.|masked\.|sparse_mask|\.(hspmm|smm|sspaddmm|to_sparse\w*|coalesce)$",
+    Trait.NO_GRADIENT: (
+        r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.(float|half|bfloat16|cfloat"
+        r"|chalf|to|type_as|to_dense|requires_grad_)$|(batch|instance)_norm|nn\.(init|utils)\.|autograd\."
+    ),
+}
+
+# Functions that are defined as the NumPy function of this name.
+NUMPY_NAMES = {
+    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "exp2")},
+    **{name: name for name in ("expm1", "log", "log2", "log10", "log1p", "sqrt", "square", "abs")},
+    **{name: name for name in ("floor", "ceil", "trunc", "reciprocal", "hypot", "logaddexp")},
+    **{name: name for name in ("logaddexp2", "maximum", "minimum", "fmax", "fmin", "fmod", "sinc")},
+    **{name: name for name in ("remainder", "floor_divide", "copysign", "heaviside", "signbit")},
+    **{name: name for name in ("deg2rad", "rad2deg", "isfinite", "isinf", "isnan", "angle", "i0")},
+    **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
+    "atan2": "arctan2", "pow": "power", "round": "rint",
+}
+
+EXAMPLE_PREAMBLE = """
+import math
+import numpy
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn, optim
+from torch.autograd.functional import *
+from torch.distributions import *
+from torch.nn.utils import parametrize, prune, spectral_norm, weight_norm
+from torch.nn.utils.rnn import *
+"""
+
+BUG_TEMPLATE = """\
+# $title
+
+### Describe the bug
+
+$reason
+
+```python
+$reproducer```
+
+$evidence
+
+### Versions
+
+torch $version, $environment
+"""

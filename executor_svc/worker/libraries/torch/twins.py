@@ -1,0 +1,146 @@
+"""The other forms in which PyTorch can run a call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Callable
+
+import torch
+
+from deeprel.model.api import Api, ApiKind, Trait
+from deeprel.model.expr import Tensor
+from deeprel.model.relation import TwinForm, TwinStyle
+from executor_svc.worker import arrays, suits
+from executor_svc.worker.adapter import Twin, matches
+
+_ALL, _EACH, _FUNCTION = TwinStyle.ALL_INPUTS, TwinStyle.EACH_INPUT, TwinStyle.FUNCTION
+_PER_SAMPLE = (
+    r"(?i)conv(_?transpose)?\dd$|pool\dd$|interpolate|upsampl|pad\dd$|(un)?fold$|_?shuffle$"
+    r"|linalg\.(det|inv|pinv|matrix_exp|svdvals|cholesky)$|\.(det|inverse|logdet|tril|triu)$"
+)
+_ONEDNN = r"(?i)conv|matmul|mm_?$|linear$|gelu|lstm|pool|prelu|batch_?norm|softmax"
+_THREADED = (
+    r"(?i)conv|mm$|matmul|pool|norm|embedding|scatter|index|loss|sampl|interpolate|sort|hist"
+)
+
+
+def _keeps_inputs(api: Api) -> bool:
+    return Trait.IN_PLACE not in api.traits and Trait.CHANGES_INPUTS not in api.traits
+
+
+def _is_function(api: Api) -> bool:
+    return api.kind is not ApiKind.CLASS and _keeps_inputs(api)
+
+
+def _is_sparse_enough(rank: int) -> Callable[[Sequence[Tensor]], bool]:
+    return lambda tensors: all(len(t.shape) >= rank and t.size <= 512 for t in tensors)
+
+
+def _splits_exactly(tensors: Sequence[Tensor]) -> bool:
+    """Taking one off and adding it again must give the value back."""
+    (tensor, *_), exact = tensors, ("float32", "float64", "int32", "int64")
+    if tensor.dtype not in exact or not tensor.shape or not 0 < tensor.size <= 512:
+        return False
+    values = arrays.to_array(tensor)
+    return bool(((values - 1) + 1 == values).all())
+
+
+def _layout(form: str, phrase: str, applies: Callable[[Sequence[Tensor]], bool]) -> Twin:
+    return Twin(TwinForm("layout", form, _ALL), phrase, applies)
+
+
+def _out(form: str, phrase: str) -> Twin:
+    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=1 if "strided" in form else 2)
+
+
+def _sparse(form: str, layout: str, applies: Callable[[Sequence[Tensor]], bool]) -> Twin:
+    return Twin(TwinForm("sparse", form, _EACH), f"for {layout} input", applies, every=2)
+
+
+TWINS = (
+    _layout("strided", "for strided input", suits.any_size(2)),
+    _layout("transposed", "for transposed input", suits.any_rank(2, 9)),
+    Twin(TwinForm("layout", "offset", _ALL), "for input at an offset", every=3),
+    _layout("channels_last", "for channels_last input", suits.any_rank(4, 5)),
+    _layout("conjugate_view", "for a conjugate view", suits.any_complex),
+    Twin(
+        TwinForm("layout", "expanded", _ALL, "repeated"),
+        "for expanded input",
+        suits.any_size(2),
+        _keeps_inputs,
+        every=2,
+    ),
+    Twin(
+        TwinForm("length", "in_long_tensor", _FUNCTION),
+        "for the same elements in a long tensor",
+        suits.same_shapes,
+        suits.is_elementwise,
+    ),
+    Twin(
+        TwinForm("length", "sample_by_sample", _FUNCTION),
+        "for one sample at a time",
+        suits.is_batch,
+        matches(_PER_SAMPLE),
+    ),
+    _out("into_out", "with out="),
+    _out("into_strided_out", "with a strided out="),
+    _out("into_empty_out", "with an empty out="),
+    Twin(
+        TwinForm("out", "inputs_after", _FUNCTION, "inputs_before"),
+        "in its own inputs, which it should leave alone",
+        wants=_is_function,
+        every=4,
+    ),
+    _sparse("sparse_coo", "sparse COO", _is_sparse_enough(0)),
+    _sparse("uncoalesced", "uncoalesced COO", _splits_exactly),
+    _sparse("sparse_csr", "sparse CSR", _is_sparse_enough(2)),
+    _sparse("sparse_csc", "sparse CSC", _is_sparse_enough(2)),
+    Twin(TwinForm("sparse", "all_sparse", _ALL), "for sparse COO operands", suits.several, every=2),
+    Twin(TwinForm("sparse", "dense", _ALL), "for sparse input", on_forms=True),
+    Twin(
+        TwinForm("precision", "widened", _ALL),
+        "in a wider dtype",
+        suits.any_narrow,
+        witness="the wider dtype",
+    ),
+    Twin(
+        TwinForm("gradient", "finite_differences", _FUNCTION, "gradient"),
+        "in reverse mode",
+        suits.few_floats,
+        every=5,
+        witness="a finite difference",
+    ),
+    Twin(
+        TwinForm("gradient", "forward_gradient", _FUNCTION, "finite_differences"),
+        "in forward mode",
+        suits.few_floats,
+        every=17,
+    ),
+    Twin(
+        TwinForm("compiled", "compiled", TwinStyle.TRANSFORM, slow=True),
+        "under torch.compile",
+        wants=lambda api: hasattr(torch, "compiler") and api.kind is ApiKind.FUNCTION,
+    ),
+    Twin(
+        TwinForm("backend", "without_onednn", _FUNCTION), "without oneDNN", wants=matches(_ONEDNN)
+    ),
+    Twin(
+        TwinForm("backend", "on_four_threads", _FUNCTION),
+        "on four threads",
+        wants=matches(_THREADED),
+        every=16,
+    ),
+    Twin(
+        TwinForm("reference", "torch_reference", TwinStyle.REFERENCE),
+        "than its reference implementation",
+        wants=lambda api: api.reference.startswith("torch."),
+        every=6,
+    ),
+    Twin(
+        TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
+        "than NumPy",
+        suits.numpy_floats,
+        lambda api: api.reference.startswith("numpy."),
+        witness="NumPy",
+    ),
+)

@@ -1,0 +1,55 @@
+"""Small jobs on literal calls and scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from deeprel.model.expr import Arguments, Expr
+from deeprel.model.finding import Outcome, Status
+from executor_svc.worker.board import CALLING, STAGE, Death
+from executor_svc.worker.runtime import Runtime, Side, SpoiledError
+
+
+def check_device(runtime: Runtime, _: None, deaths: list[Death]) -> Iterator[list[str]]:
+    yield runtime.adapter.devices()
+
+
+def run_calls(
+    runtime: Runtime, payload: tuple[list[Expr], float], deaths: list[Death]
+) -> Iterator[Outcome]:
+    calls, seconds = payload
+    if deaths and deaths[-1].outcome.status is not Status.NOT_RUN:
+        last = deaths[-1]
+        yield last.outcome if last.stage == CALLING else Outcome(Status.NOT_RUN, None, "died")
+    runtime.board.allow(seconds)
+    for call in runtime.board.steps(calls, deaths):
+        runtime.seed(0)
+        yield Side(runtime, call).run({})
+        if runtime.is_spoiled():
+            raise SpoiledError
+
+
+def list_kernels(
+    runtime: Runtime, payload: tuple[Expr, Arguments], deaths: list[Death]
+) -> Iterator[list[str]]:
+    """The low-level operations behind a call, by which findings with one cause are joined."""
+    expr, arguments = payload
+    side = Side(runtime, expr)
+    yield sorted(set(runtime.adapter.kernels(lambda: side.run(arguments))))
+
+
+def execute_script(
+    runtime: Runtime, payload: tuple[str, float], deaths: list[Death]
+) -> Iterator[str]:
+    """Runs a reproducer. Yields the type of the exception that ended it, or ""."""
+    script, seconds = payload
+    runtime.board.allow(seconds)
+    runtime.board.cells[STAGE] = CALLING
+    try:
+        exec(compile(script, "reproducer.py", "exec"), {"__name__": "__main__"})
+    except SystemExit as error:
+        yield "SystemExit" if error.code else ""
+    except BaseException as error:
+        yield type(error).__name__
+    else:
+        yield ""

@@ -1,0 +1,191 @@
+"""Writes the standalone script of a finding: it fails while the fault is there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from deeprel.model.api import plain_call
+from deeprel.model.expr import Expr, Name, Tensor, params_in, tensors_in, walk
+from deeprel.model.finding import Fault
+from executor_svc.worker.board import Death
+from executor_svc.worker.evaluate import without_unset
+from executor_svc.worker.judging.checks import HEAP_FILLS
+from executor_svc.worker.judging.compare import as_tensor, member, tolerance
+from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.worker.printing import SourcePrinter
+from executor_svc.worker.runtime import Runtime
+
+HANG_SECONDS = 30
+
+
+def write_reproducer(
+    runtime: Runtime, payload: tuple[Sequence[object], Sequence[object], bool], deaths: list[Death]
+) -> Iterator[tuple[str, list[str]]]:
+    """Yields the script, and the code of each call in it."""
+    writer = _Writer(runtime, Trial._make(payload[0]), Observation._make(payload[1]), payload[2])
+    yield writer.script(), writer.calls
+
+
+class _Writer:
+    def __init__(self, runtime: Runtime, trial: Trial, seen: Observation, may_raise: bool) -> None:
+        self._runtime, self._adapter = runtime, runtime.adapter
+        self._trial, self._seen, self._may_raise = trial, seen, may_raise
+        relation = trial.relation
+        arguments = {**(relation.defaults if relation else {}), **trial.arguments}
+        left = (
+            relation.left if relation and relation.left else plain_call(trial.api, trial.signature)
+        )
+        sides = [without_unset(left, trial.arguments)]
+        if relation:
+            sides.append(without_unset(relation.right, arguments))
+        if trial.fault not in (Fault.VALUE, Fault.STATUS):
+            sides = [sides[-1 if trial.on_right else 0]]
+        used = params_in(sides)
+        self._variables = {k: v for k, v in arguments.items() if k in used and tensors_in(v)}
+        inline = {k: v for k, v in arguments.items() if k not in self._variables}
+        single = {name for name, value in self._variables.items() if type(value) is Tensor}
+        self._printer = SourcePrinter(self._adapter, inline, single)
+        self.calls = [self._printer.text(side) for side in sides]
+        self._inputs = [
+            f"{self._printer.variable(name)} = {self._printer.text(value)}"
+            for name, value in self._variables.items()
+        ]
+        names = [node.path for node in walk([sides, arguments]) if type(node) is Name]
+        self._has_weights = any(isinstance(runtime.evaluator.resolve(n), type) for n in names)
+        self._modules = [m for m in runtime.modules if any(n.startswith(f"{m}.") for n in names)]
+        self._changes_inputs = any(re.search(r"[a-z0-9]_$", name) for name in names) or any(
+            tensor.form for tensor in tensors_in(list(self._variables.values()))
+        )
+
+    def script(self) -> str:
+        fault = self._trial.fault
+        if fault is Fault.VALUE:
+            body = self._two_values()
+        elif fault is Fault.STATUS:
+            body = self._two_statuses()
+        elif fault is Fault.UNSTABLE:
+            body = self._two_heaps()
+        elif fault is Fault.DOC and self._seen.symptom.startswith("dtype"):
+            body = [*self._inputs, self.calls[0]]
+        else:
+            body = [*self._inputs, *self._one_call()]
+        code = "\n\n".join([*self._printer.helper_sources(), "\n".join(body)])
+        return "\n".join([*self._imports(code), "", code, ""])
+
+    def _imports(self, code: str) -> list[str]:
+        adapter = self._adapter
+        module = adapter.module.__name__
+        library = f"import {module}" + (f" as {adapter.prefix}" if adapter.prefix != module else "")
+        others = {
+            "ctypes.": "import ctypes",
+            "signal.": "import signal",
+            "np.": "import numpy as np",
+        }
+        used = [
+            line for mark, line in others.items() if re.search(rf"(?<![\w.]){mark[:-1]}\.", code)
+        ]
+        extra = [f"import {name}" for name in (*self._modules, *adapter.modules_named_in(code))]
+        return [*used, library, *extra]
+
+    def _seeding(self) -> list[str]:
+        return [self._adapter.seed_statement] if self._has_weights else []
+
+    def _one_call(self) -> list[str]:
+        fault, call = self._trial.fault, self.calls[0]
+        if fault is Fault.INTERNAL_ASSERT:
+            mark = re.search(self._adapter.internal_error, self._seen.outcomes[0].message)
+            check = f"assert {mark[0] if mark else ''!r} not in str(error), error"
+            return ["try:", f"    {call}", "except Exception as error:", f"    {check}"]
+        if fault is Fault.INVALID_OUTPUT:
+            place = "" if type(self._seen.outcomes[0].value) is Tensor else "[0]"
+            return _guarded(
+                [f"actual = {call}{place}"], "assert min(actual.shape) >= 0, actual.shape"
+            )
+        if fault is Fault.DOC:
+            return _guarded([call], 'raise AssertionError("a forbidden value was accepted")')
+        if fault is Fault.HANG:
+            return [f"signal.alarm({HANG_SECONDS})", *_guarded([call])]
+        if self._trial.repeats > 1:
+            loop = (
+                f"for _ in range({self._trial.repeats * 10}):  # the damage takes a while to show"
+            )
+            return [loop, *_indented(_guarded([call]))]
+        return _guarded([call])
+
+    def _two_values(self) -> list[str]:
+        first, second = self.calls
+        again = self._inputs if self._changes_inputs else []
+        lines = [
+            *self._seeding(),
+            f"expected = {first}",
+            *again,
+            *self._seeding(),
+            f"actual = {second}",
+        ]
+        check = self._assertion("expected", "actual")
+        return [*self._inputs, *(_guarded(lines, check) if self._may_raise else [*lines, check])]
+
+    def _two_statuses(self) -> list[str]:
+        first, second = self.calls
+        return [
+            "def accepts(call):",
+            *_indented(
+                ["try:", "    call()", "except Exception:", "    return False", "return True"]
+            ),
+            "",
+            *self._inputs,
+            f"first = accepts(lambda: {first})",
+            *(self._inputs if self._changes_inputs else []),
+            f"second = accepts(lambda: {second})",
+            "assert first == second, (first, second)",
+        ]
+
+    def _two_heaps(self) -> list[str]:
+        loop = [
+            "ctypes.CDLL(None).mallopt(-6, fill)  # M_PERTURB: what fresh memory holds",
+            *self._inputs,
+            *self._seeding(),
+            f"results.append({self.calls[0]})",
+        ]
+        lines = [f"for fill in {HEAP_FILLS}:", *_indented(loop)]
+        return ["results = []", *_guarded(lines, self._assertion("results[0]", "results[1]"))]
+
+    def _assertion(self, first: str, second: str) -> str:
+        seen = self._seen
+        place = "".join(f"[{step!r}]" for step in seen.path)
+        first, second = first + place, second + place
+        left, right = (member(outcome.value, seen.path) for outcome in seen.outcomes)
+        a, b = as_tensor(left), as_tensor(right)
+        if a is None or b is None:
+            same = "{0} == {1}" if seen.symptom == "values" else "np.shape({0}) == np.shape({1})"
+            return f"assert {same.format(first, second)}, ({first}, {second})"
+        if seen.symptom in ("shape", "dtype") and type(left) is type(right) is Tensor:
+            first, second = f"{first}.{seen.symptom}", f"{second}.{seen.symptom}"
+            return f"assert {first} == {second}, ({first}, {second})"
+        first, second = self._readable(first, left), self._readable(second, right)
+        if seen.symptom == "shape":
+            return f"assert np.shape({first}) == np.shape({second})"
+        relative, absolute = tolerance(a.dtype, b.dtype)
+        if not relative:
+            return f"np.testing.assert_array_equal({second}, {first})"
+        limits = f"rtol={relative / 2:.0e}, atol={absolute / 2:.0e}"
+        return f"np.testing.assert_allclose({second}, {first}, {limits})"
+
+    def _readable(self, code: str, result: Expr) -> str:
+        return self._adapter.array_source(code, result) if type(result) is Tensor else code
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _guarded(lines: list[str], check: str = "") -> list[str]:
+    otherwise = ["else:", f"    {check}"] if check else []
+    return [
+        "try:",
+        *_indented(lines),
+        "except Exception:",
+        "    pass  # a clean error is fine",
+        *otherwise,
+    ]

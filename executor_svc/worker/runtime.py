@@ -1,0 +1,136 @@
+"""Runs calls in a child: build the input, announce, call, read the result."""
+
+from __future__ import annotations
+
+import os
+import random
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Callable
+
+import numpy as np
+
+from deeprel.model.api import Api
+from deeprel.model.expr import Arguments, Expr
+from deeprel.model.finding import Outcome, Status
+from executor_svc.worker.adapter import Adapter
+from executor_svc.worker.board import CALLING, PREPARING, READING, STAGE, TICK, Board
+from executor_svc.worker.capture import capture
+from executor_svc.worker.evaluate import BuildError, Code, Evaluator, without_unset
+
+_MAX_MESSAGE = 600
+
+
+class SpoiledError(Exception):
+    """This child is no longer fit for use. The job goes on in a new one, from the next step."""
+
+
+class Runtime:
+    def __init__(self, adapter: Adapter, modules: Mapping[str, ModuleType]) -> None:
+        self.adapter = adapter
+        self.modules = modules
+        self.evaluator = Evaluator(adapter, modules)
+        self.board = Board()
+        # Sent only for seeding; other jobs carry the APIs that they need.
+        self.catalog: dict[str, Api] = {}
+        # Sends an event from where a job cannot yield.
+        self.emit: Callable[[object], None] = lambda event: None
+        self._state: object = None
+        self._started = False
+        self._internal_error = re.compile(adapter.internal_error)
+        self._out_of_memory = re.compile(adapter.out_of_memory)
+
+    def start(self) -> None:
+        if not self._started:
+            np.seterr(all="ignore")
+            self.adapter.start()
+            self._state, self._started = self._global_state(), True
+
+    def is_spoiled(self) -> bool:
+        try:
+            return self._global_state() != self._state
+        except Exception:
+            return True
+
+    def seed(self, number: int) -> None:
+        random.seed(number)
+        np.random.seed(number)
+        self.adapter.seed(number)
+
+    @contextmanager
+    def drawing(self, number: int) -> Iterator[None]:
+        """Seeds what a call draws, but not the weights of the instance that it is made on."""
+        self.seed(number)
+        self.evaluator.seed_after_construction = number
+        try:
+            yield
+        finally:
+            self.evaluator.seed_after_construction = 0
+
+    def run(self, code: Code, arguments: Arguments) -> Outcome:
+        cells, build = self.board.cells, self.evaluator.build
+        cells[TICK] += 1
+        try:
+            scope = {name: build(value) for name, value in arguments.items()}
+        except Exception as error:
+            return not_run(error)
+        cells[STAGE] = CALLING
+        try:
+            result = code(scope)
+            self.adapter.wait()
+        except BaseException as error:
+            cells[STAGE] = PREPARING
+            return self.failure(error)
+        cells[STAGE] = READING
+        try:
+            return Outcome(Status.SUCCESS, capture(self.adapter, result))
+        except Exception as error:
+            return not_run(error)
+        finally:
+            cells[STAGE] = PREPARING
+
+    def failure(self, error: BaseException) -> Outcome:
+        if isinstance(error, BuildError):
+            return not_run(error)
+        try:
+            message = str(error)[:_MAX_MESSAGE]
+        except Exception:
+            message = ""
+        status = Status.EXCEPTION
+        if isinstance(error, MemoryError) or self._out_of_memory.search(message):
+            status = Status.OUT_OF_MEMORY
+        elif self._internal_error.search(message):
+            status = Status.INTERNAL_ASSERT
+        return Outcome(status, None, type(error).__name__, message)
+
+    def _global_state(self) -> object:
+        return self.adapter.global_state(), np.geterr(), os.getcwd()
+
+
+class Side:
+    """One side of a relation, compiled once for each set of parameters that cases bring."""
+
+    def __init__(self, runtime: Runtime, expr: Expr, defaults: Arguments | None = None) -> None:
+        self.runtime = runtime
+        self.expr = expr
+        self.defaults = defaults or {}
+        self._compiled: dict[tuple[str, ...], Code] = {}
+
+    def run(self, arguments: Arguments) -> Outcome:
+        if self.defaults:
+            arguments = {**self.defaults, **arguments}
+        names = tuple(arguments)
+        code = self._compiled.get(names)
+        if code is None:
+            try:
+                code = self.runtime.evaluator.compile(without_unset(self.expr, names))
+            except Exception as error:
+                return not_run(error)
+            self._compiled[names] = code
+        return self.runtime.run(code, arguments)
+
+
+def not_run(error: BaseException) -> Outcome:
+    return Outcome(Status.NOT_RUN, None, type(error).__name__, str(error)[:_MAX_MESSAGE])

@@ -1,0 +1,1 @@
+"""Lists the APIs and finds calls of them that succeed."""

@@ -1,0 +1,125 @@
+"""Turns calls into seeds: bind, scale down, fill in, and see that they succeed."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from deeprel.model.api import Api, Seed, called_api, invocation
+from deeprel.model.expr import Arguments, Attr, Call, Expr, Name, kind_of
+from deeprel.model.finding import Outcome, Status
+from executor_svc.worker.board import Death
+from executor_svc.worker.judging.compare import is_informative
+from executor_svc.worker.runtime import Runtime, Side, SpoiledError
+from executor_svc.worker.seeding.binding import bindings
+from executor_svc.worker.seeding.scaling import smaller_forms, with_contents
+
+# Seeding jobs yield (SEED, seed), (CALL, literal call), (REFUSED, API name, reason) and
+# (WARNING, text).
+SEED, CALL, REFUSED, WARNING = "seed", "call", "refused", "warning"
+Event = tuple[Any, ...]
+
+CHANGES_STATE = "it changes settings of the whole process"
+# The result kind of a seed whose result holds nothing to compare.
+NO_RESULT = "none"
+_SECONDS = 3.0
+_MAX_BINDINGS = 3
+
+
+def admit_calls(
+    runtime: Runtime, payload: tuple[list[Expr], str], deaths: list[Death]
+) -> Iterator[Event]:
+    calls, origin = payload
+    if deaths and deaths[-1].outcome.status is not Status.NOT_RUN:
+        yield REFUSED, called_api(calls[deaths[-1].step]), refusal(deaths[-1].outcome)
+    by_alias = {alias: api for api in runtime.catalog.values() for alias in api.aliases}
+    runtime.board.allow(_SECONDS)
+    for call in runtime.board.steps(calls, deaths):
+        name = called_api(call)
+        api = runtime.catalog.get(name) or by_alias.get(name)
+        if api is None or type(call) is not Call:
+            yield REFUSED, name, "the library has no such API"
+        elif api.skip_reason:
+            yield REFUSED, name, "the API is skipped"
+        else:
+            yield from _admit(runtime, api, call, origin)
+
+
+def refusal(outcome: Outcome) -> str:
+    if outcome.status in (Status.CRASH, Status.TIMEOUT, Status.OUT_OF_MEMORY):
+        return f"the call ended in a {outcome.status.value}".replace("a out", "an out")
+    first_line = outcome.message.strip().partition("\n")[0]
+    return f"the call raised {outcome.error}: {first_line[:160]}"
+
+
+def attempt(runtime: Runtime, api: Api, signature: int, arguments: Arguments) -> Outcome:
+    return Side(runtime, invocation(api.name, api.signatures[signature], arguments)).run({})
+
+
+def accepted(
+    runtime: Runtime, api: Api, signature: int, arguments: Arguments, origin: str
+) -> Iterator[Event]:
+    """The events for a call that has just succeeded."""
+    if runtime.is_spoiled():
+        yield REFUSED, api.name, CHANGES_STATE
+        raise SpoiledError
+    raw: list[Expr] = []
+    call = invocation(api.name, api.signatures[signature], arguments)
+    seed = make_seed(runtime, api.name, signature, arguments, call, raw)
+    if seed:
+        yield SEED, replace(seed, origin=origin)
+        yield from ((CALL, op) for op in raw if called_api(op) != api.name)
+    else:
+        yield REFUSED, api.name, "the call succeeds only once"
+
+
+def make_seed(
+    runtime: Runtime,
+    name: str,
+    signature: int,
+    arguments: Arguments,
+    call: Call,
+    raw_calls: list[Expr] | None = None,
+) -> Seed | None:
+    outcomes: list[Outcome] = []
+    raw = runtime.adapter.raw_calls(lambda: outcomes.append(Side(runtime, call).run({})))
+    if outcomes[0].status is not Status.SUCCESS:
+        return None
+    if raw_calls is not None:
+        raw_calls += [op for op in raw if op.args][:24]
+    result = outcomes[0].value
+    return Seed(
+        name,
+        signature,
+        arguments,
+        result_kind=kind_of(result) if is_informative(result) else NO_RESULT,
+        result_length=len(result) if type(result) in (list, tuple) else 0,
+        ops=tuple(dict.fromkeys(called_api(op) for op in raw if called_api(op) != name))[:8],
+        attributes=_attributes(runtime, call),
+    )
+
+
+def _attributes(runtime: Runtime, call: Call) -> tuple[str, ...]:
+    if type(call.function) is Name:
+        return ()
+    constructor = call.function.value if type(call.function) is Attr else call.function
+    try:
+        return runtime.adapter.instance_attributes(runtime.evaluator.build(constructor))
+    except Exception:
+        return ()
+
+
+def _admit(runtime: Runtime, api: Api, call: Call, origin: str) -> Iterator[Event]:
+    reason = "the arguments fit no signature"
+    for signature, given in itertools.islice(bindings(api, call), _MAX_BINDINGS):
+        reason = "the tensors are too large"
+        for form in smaller_forms(given):
+            for arguments in with_contents(form):
+                outcome = attempt(runtime, api, signature, arguments)
+                if outcome.status is Status.SUCCESS:
+                    yield from accepted(runtime, api, signature, arguments, origin)
+                    return
+                reason = refusal(outcome)
+    yield REFUSED, api.name, reason
