@@ -1,6 +1,7 @@
 """Hands snapshots of the running campaign from its thread to those who watch it."""
 
 import threading
+import time
 from collections.abc import Iterator
 
 from coordinator.campaign import policy
@@ -11,10 +12,12 @@ from deeprel.v1.model_pb2 import Finding
 class Progress:
     def __init__(self) -> None:
         self.latest = Campaign()
+        self._published_at = time.monotonic()
         self._bugs: list[Finding] = []
         self._ended = threading.Event()
 
     def publish(self, campaign: Campaign) -> None:
+        self._published_at = time.monotonic()
         self.latest = Campaign.FromString(campaign.SerializeToString())
         if campaign.state != CAMPAIGN_STATE_RUNNING:
             self._ended.set()
@@ -28,7 +31,11 @@ class Progress:
             campaign = self.latest
             bugs = self._bugs[told:]
             told += len(bugs)
-            yield WatchCampaignResponse(campaign=campaign, new_bugs=bugs)
+            update = WatchCampaignResponse(campaign=campaign, new_bugs=bugs)
             if campaign.state != CAMPAIGN_STATE_RUNNING:
+                yield update
                 return
+            # Preparation can wait for minutes on one request, and the clock should not stand still.
+            update.campaign.stats.wall_seconds += time.monotonic() - self._published_at
+            yield update
             self._ended.wait(policy.PROGRESS_SECONDS)

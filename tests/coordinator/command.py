@@ -76,6 +76,10 @@ class Command:
             if (process.info["environ"] or {}).get("TMPDIR", "").startswith(str(self.temporary))
         ]
 
+    def leftovers(self) -> list[Path]:
+        """Our temporary files. Loading the sentence model also leaves a cache of PyTorch's."""
+        return list(self.temporary.glob("deeprel*"))
+
     def service(self, package: str) -> psutil.Process:
         (found,) = [process for process in self.processes() if package in process.cmdline()[:4]]
         return found

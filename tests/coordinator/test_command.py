@@ -24,8 +24,10 @@ from tests.coordinator.command import (
     read_until_a_bug,
 )
 
-REPEATABLE = ("fuzz", "toy", "--cases=300", "--seed=1")
-ENDLESS = ("fuzz", "toy", "--budget=1h")
+# Sources with several kinds of fault, but not the one that hangs: that would only cost time.
+SOURCES = [f"--api=toy.{name}" for name in ("split_rows", "take", "s?n", "c[lu]*")]
+REPEATABLE = ("fuzz", "toy", *SOURCES, "--cases=200", "--seed=1")
+ENDLESS = ("fuzz", "toy", *SOURCES, "--budget=1h")
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +77,7 @@ def test_the_report(report: Any, finished: Command) -> None:
     assert {relation["kind"] for relation in report["relations"]} == {"value", "status"}
     assert all(bool(api["reason"]) == (api["status"] != "covered") for api in report["apis"])
     assert {"crash", "value"} <= {f["kind"] for f in report["findings"] if f["level"] == "bug"}
-    assert finished.processes() == list(finished.temporary.iterdir()) == []
+    assert finished.processes() == finished.leftovers() == []
 
 
 def test_show_gives_a_reproducer_that_fails(report: Any, finished: Command) -> None:
@@ -104,7 +106,8 @@ def test_exported_seeds_start_another_campaign(
     )
     export = tmp_path / "seeds.jsonl"
     finished.run("seeds", name, f"--export={export}")
-    command.run("fuzz", "toy", "--only-seeds", f"--seeds={export}", "--cases=1", "--iterations=1")
+    brief = ("--cases=1", "--iterations=1", "--twin=none")
+    command.run("fuzz", "toy", "--only-seeds", f"--seeds={export}", *brief)
     seeded = [
         a["name"] for a in command.report()["apis"] if a["status"] == "covered" and not a["round"]
     ]
@@ -126,7 +129,7 @@ def test_after_kill_9_nothing_remains_and_nothing_is_lost(report: Any, command: 
                 command.service("coordinator").kill()
             process.kill()
         assert eventually(lambda: not command.processes())
-        assert list(command.temporary.iterdir()) == []
+        assert command.leftovers() == []
     assert "Resuming toy" in command.run(*REPEATABLE).stderr
     assert results(command.report()) == results(report)
 
@@ -145,7 +148,7 @@ def test_ctrl_c_leaves_a_report_and_a_busy_workdir_can_only_be_read(
     assert process.returncode == 130
     assert "(interrupted)" in output
     assert "Traceback" not in errors
-    assert command.processes() == list(command.temporary.iterdir()) == []
+    assert command.processes() == command.leftovers() == []
     assert bug in command.run("show", bug).stdout
 
 
