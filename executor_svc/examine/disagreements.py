@@ -47,15 +47,18 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     area = relation.twin if relation.twin not in _PLAIN_KERNEL else ""
     topic = f"{area} {_kind_of_input(found)}"
     families = tuple(dict.fromkeys(map(family, apis)))
-    shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and (relation.twin or blames_left)
+    shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and bool(relation.twin or blames_left)
     return Finding(
-        (fingerprint(case.library, fault, families, topic),),
+        (fingerprint(case.library, fault, families, area),),
         _level(case, found, witnesses) if not is_stated else Level.SUSPECT,
         fault,
         tuple(dict.fromkeys(apis)),
         title,
         _reason(case, witness, wrong, other),
-        causes=(f"kernel {topic} {' '.join(kernels)}",) if shares_kernel else (),
+        causes=(
+            f"values {area} {families[0]}",
+            *([f"kernel {topic} {' '.join(kernels)}"] * shares_kernel),
+        ),
         category="wrong gradient" if relation.twin == "gradient" else "wrong result",
         rank=_rank(relation, found),
         witness=witness.name if witness else "",
@@ -75,7 +78,7 @@ def judge_statuses(case: Examined) -> Finding:
         Fault.STATUS,
         (lenient, strict),
         f"{lenient} accepts a call {when}, which {strict} rejects",
-        f"They agreed on {relation.agreed} other inputs, and here only one raises ({rejection[:160]}).",
+        f"They agreed on {relation.agreed} other inputs, but here one raises {rejection[:160]}",
         causes=(f"lenient {family(lenient)}",),
         category="inconsistent check",
         rank=Rank.STATUS,
@@ -116,7 +119,7 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
 def _reason(case: Examined, witness: Witness | None, wrong: str, other: str) -> str:
     relation = _relation(case)
     if case.own_witness:
-        return f"It gives {wrong} where {case.own_witness} gives {other}, which rounding cannot explain."
+        return f"It gives {wrong} where {case.own_witness} gives {other}, beyond any rounding."
     if relation.twin:
         this, that = (
             ("The plain call", "the other form")

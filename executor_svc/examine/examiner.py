@@ -34,10 +34,10 @@ def examine(
     relation = trial.relation
     if seen.fault is not trial.fault or seen.explanation:
         return ExamineResponse(_noise(trial, seen.explanation or _why_gone(seen)))
-    if trial.fault is Fault.VALUE and trial.explained and relation and not relation.declared:
-        # Whatever is ordinary and still disagrees shows that the relation was a coincidence.
-        if features(trial.arguments) <= {"scalar"}:
-            return ExamineResponse(_noise(trial, disagreements.WRONG_RELATION), demote=True)
+    inferred = trial.fault is Fault.VALUE and trial.explained and relation and not relation.declared
+    # Whatever is ordinary and still disagrees shows that the relation was a coincidence.
+    if inferred and features(trial.arguments) <= {"scalar"}:
+        return ExamineResponse(_noise(trial, disagreements.WRONG_RELATION), demote=True)
     if trial.fault is not Fault.HANG:
         trial, seen = shrink(bench, trial, seen, request.seconds)
     phrase = phrase_of(relation, phrases) if relation else ("", "")

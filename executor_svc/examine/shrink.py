@@ -88,10 +88,14 @@ def _subject(trial: Trial, seen: Observation, gentle: bool) -> passes.Subject:
     optional = frozenset(parameter.name for parameter in parameters if not parameter.required)
     if trial.fault is Fault.VALUE and not gentle:
         left, right = (as_tensor(member(outcome.value, seen.path)) for outcome in seen.outcomes)
-        if left and right and left.shape == right.shape and left.size > 1:
-            if "string" not in (left.dtype, right.dtype):
-                first = int(np.argmax(mismatches(left, right)))
-                return passes.Subject(trial.arguments, optional, (left.shape, first))
+        if (
+            left
+            and right
+            and left.shape == right.shape
+            and "string" not in (left.dtype, right.dtype)
+        ):
+            first = int(np.argmax(mismatches(left, right))) if left.size else 0
+            return passes.Subject(trial.arguments, optional, (left.shape, first))
     return passes.Subject(trial.arguments, optional)
 
 

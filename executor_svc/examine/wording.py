@@ -57,6 +57,9 @@ def circumstance(arguments: Arguments, seed: Arguments, changes: Sequence[str]) 
             parts[name] = f"{name} of {value.form or value.dtype}"
         else:
             parts[name] = f"{name}={_contents(value)}"
+    if not parts and trigger(features(arguments)) == "ordinary" and not changes:
+        plain = {name: value for name, value in arguments.items() if type(value) in (int, float)}
+        parts = {name: f"{name}={value}" for name, value in list(plain.items())[:3]}
     if parts:
         return "with " + " and ".join(text[:60] for text in parts.values())
     return f"on {input_class(arguments)}"

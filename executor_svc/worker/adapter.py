@@ -47,7 +47,7 @@ class Adapter(ABC):
     # Helpers that make the other kinds of tensor that APIs accept.
     tensor_forms: ClassVar[tuple[str, ...]] = ()
     twins: ClassVar[tuple[Twin, ...]] = ()
-    # Patterns for an API's whole name: why it is skipped, and which traits it has.
+    # For each reason to skip an API, and for each trait, a pattern that its name then contains.
     skips: ClassVar[Mapping[str, str]] = {}
     traits: ClassVar[Mapping[str, str]] = {}
     # What the documentation's examples take for granted.

@@ -56,5 +56,9 @@ def numpy_floats(tensors: Sequence[Tensor]) -> bool:
     return len(dtypes) == 1 and dtypes <= {"float32", "float64", "complex64", "complex128"}
 
 
+def numpy_dtypes(tensors: Sequence[Tensor]) -> bool:
+    return numpy_floats(tensors) or {tensor.dtype for tensor in tensors} in ({"int32"}, {"int64"})
+
+
 def is_elementwise(api: Api) -> bool:
     return Trait.ELEMENTWISE in api.traits

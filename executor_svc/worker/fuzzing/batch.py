@@ -229,7 +229,8 @@ class Batch:
             return
         gives = (result.dtype, len(result.shape)) if type(result) is Tensor else ()
         scalars = [v for v in case.arguments.values() if type(v) in (bool, str)]
-        note = f"outcome\t{lead.dtype}{len(lead.shape)}{lead.form}{gives}{len(case.arguments)}{scalars}"
+        takes = (lead.dtype, len(lead.shape), lead.form, len(case.arguments))
+        note = f"outcome\t{takes}{scalars}{gives}"
         if not self.notes.knows(note):
             self._novel.setdefault(note, case)
 

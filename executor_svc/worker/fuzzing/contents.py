@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import zlib
 from random import Random
+from typing import Callable
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def _floats(dtype: str, flavour: str, generator: np.random.RandomState) -> Array
     def sprinkled(values: Array) -> Array:
         return np.where((np.arange(_LENGTH) % 3 == 0) | (ordinary > 2), values, ordinary)
 
-    makers = {
+    makers: dict[str, Callable[[], Array]] = {
         "ordinary": lambda: ordinary,
         "positive": lambda: np.abs(ordinary) + 0.25,
         "negatives": lambda: -np.abs(ordinary) - 0.25,

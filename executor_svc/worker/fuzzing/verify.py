@@ -181,6 +181,8 @@ class Verifier:
             return bool(tally.agreed) and not tally.differed and not tally.seeds_refused
         if candidate.twin in _CERTAIN_TWINS:
             return bool(tally.agreed or tally.differed)
+        if candidate.twin:
+            return tally.agreed > tally.differed or tally.seeds_agreed > tally.seeds_differed
         if candidate.declared:
             return tally.agreed > tally.differed and tally.seeds_agreed >= tally.seeds_differed
         return bool(tally.seeds_agreed) and tally.agreed >= 2 and not tally.differed

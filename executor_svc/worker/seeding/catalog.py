@@ -50,7 +50,7 @@ def _own_functions(name: str, module: ModuleType) -> Iterator[tuple[str, Any]]:
 def _describe(adapter: Adapter, name: str, aliases: tuple[str, ...], value: Any) -> Api:
     doc = doc_of(value)
     is_own = name.startswith(f"{adapter.prefix}.")
-    skips = (why for pattern, why in adapter.skips.items() if is_own and re.search(pattern, name))
+    skips = (why for why, pattern in adapter.skips.items() if is_own and re.search(pattern, name))
     api = Api(
         name,
         ApiKind.CLASS if inspect.isclass(value) else ApiKind.FUNCTION,

@@ -24,7 +24,8 @@ Task = tuple[str, list[Seed], Arguments, int]
 
 _RANKS = (2, 1, 4, 0, 3, 5)
 _PATIENCE = 14
-_DEATHS_PER_API = 3
+# An API that checks little dies often before a guess is right, and is the best to fuzz.
+_DEATHS_PER_API = 10
 _SIBLING_SEEDS = 6
 _HOPELESS = re.compile(
     r"(?i)eager execution|abstract class|not compiled with|not registered|no kernel"
@@ -108,7 +109,7 @@ class Guesser:
         fallback: Arguments | None = None
         message, starts, stale = "", self._deaths, _PATIENCE
         for step in range(self._tries):
-            if stale >= _PATIENCE or step < 3:
+            if stale >= _PATIENCE or step < 3 - self._deaths:
                 trial, starts, stale = self._start(parameters, starts), starts + 1, 0
             else:
                 trial = self._changed(parameters, current, message)
@@ -136,7 +137,10 @@ class Guesser:
     def _start(self, parameters: Sequence[Parameter], number: int) -> Arguments:
         rank = _RANKS[number % len(_RANKS)]
         dtype = "int32" if number % 7 == 6 else "float32"
-        return {p.name: self._first(p, rank, dtype, number) for p in parameters if _is_needed(p)}
+        needed = [p for p in parameters if _is_needed(p)]
+        # Once one rank for all has failed, each tensor gets its own.
+        ranks = [self._random.choice((0, 1, 1, 2, rank)) if number > 5 else rank for _ in needed]
+        return {p.name: self._first(p, r, dtype, number) for p, r in zip(needed, ranks)}
 
     def _first(self, parameter: Parameter, rank: int, dtype: str, number: int = 0) -> Expr:
         suggested = self._runtime.adapter.suggestions(self._api, parameter)

@@ -13,13 +13,23 @@ from executor_svc.worker import arrays
 from executor_svc.worker.seeding.values import made_up
 
 _RANK = re.compile(
-    r"(?i)\b([0-5])[- ]?(?:d\b|dim)|rank[ -](?:of |at least |== ?|>= ?)?([0-5])\b|n?dim(?:s\(\))? ?==? ?([0-5])\b"
+    r"(?i)\b([0-5])[- ]?(?:d\b|dim)|rank[ -](?:of |at least |== ?|>= ?)?([0-5])\b"
+    r"|n?dim(?:s\(\))? ?==? ?([0-5])\b"
 )
 _RANK_WORDS = {"scalar": 0, "vector": 1, "matrix": 2, "matrices": 2}
 _DTYPE_WORDS = {
-    "Long": "int64", "Int": "int32", "Bool": "bool", "boolean": "bool", "Double": "float64",
-    "complex": "complex64", "integer": "int64", "integral": "int64", "Byte": "uint8",
-    "Float": "float32", "float": "float32", "half": "float16",
+    "Long": "int64",
+    "Int": "int32",
+    "Bool": "bool",
+    "boolean": "bool",
+    "Double": "float64",
+    "complex": "complex64",
+    "integer": "int64",
+    "integral": "int64",
+    "Byte": "uint8",
+    "Float": "float32",
+    "float": "float32",
+    "half": "float16",
 }
 _RECEIVED = re.compile(r"(?i)\b(but (got|is|saw|was|has|found|received)|got|received|found)\b[^.]*")
 

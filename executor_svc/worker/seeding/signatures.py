@@ -23,7 +23,8 @@ _PASSING = {
     inspect.Parameter.VAR_POSITIONAL: Passing.VARIADIC,
 }
 _CONSTRAINT = re.compile(
-    r"(?i)(?:must|should|has to) be (?:an? |strictly )?(positive|non-?negative|>=? ?[01]\b|greater than)"
+    r"(?i)(?:must|should|has to) be (?:an? |strictly )?"
+    r"(positive|non-?negative|>=? ?[01]\b|greater than)"
     r"|^(?:an? |optional )*(positive|non-?negative) "
 )
 _DTYPE_LIST = re.compile(

@@ -25,6 +25,10 @@ _KINDS_BY_NAME = (
     (r"tensors|arrays|_list$|^(inputs|values|tup|params)$", ("tensor", "tensor[]")),
 )
 _INDEX_NAMES = re.compile(r"ind(ex|ices)|ids?$|labels?$|targets?$|offsets|lengths?$|pivots|splits")
+_SCALAR_NAMES = re.compile(
+    r"(^|_)(min|max|axis|dim|lr|epsilon|momentum|rho|decay|power|count|threshold|seed2?|l[12])($|_)"
+    r"|^num_|_size$|^(beta[12]|start|stop|limit|step|k|depth|tree_complexity)$"
+)
 _PLAIN: dict[str, list[Expr]] = {
     "int": [2, 1, 0, 3, 4, -1, 8],
     "float": [0.5, 1.0, 0.1, 2.0, 0.0, -1.0],
@@ -65,7 +69,7 @@ def made_up(dtype: str, shape: tuple[int, ...], random: Random, flavour: str = "
     if flavour == "twos":
         return arrays.from_array(np.full(shape, 2), dtype)
     if flavour == "identity":
-        return arrays.from_array(np.broadcast_to(np.eye(*shape[-2:]) * 2, shape), dtype)
+        return arrays.from_array(np.broadcast_to(np.eye(shape[-2], shape[-1]) * 2, shape), dtype)
     usual = "unit" if arrays.is_inexact(dtype) or dtype == "bool" else "constant"
     return contents.filled(Tensor(dtype, shape), flavour or usual, random)
 
@@ -78,6 +82,9 @@ def first_value(parameter: Parameter, rank: int, dtype: str, random: Random) -> 
     if kind in ("tensor", "tensor[]"):
         chosen = dtype_for(parameter, dtype)
         is_index = arrays.category(chosen) == "int" and chosen != dtype
+        if _SCALAR_NAMES.search(parameter.name):
+            lowest = re.search(r"min|axis|dim|start", parameter.name)
+            return made_up(chosen, (), random, "all-zero" if lowest else "constant")
         tensor = made_up(chosen, (2,) * (min(rank, 1) if is_index else rank), random)
         return tensor if kind == "tensor" else [tensor, tensor]
     if kind == "int" and re.match(r"dim|axis", parameter.name):

@@ -26,7 +26,10 @@ _NOT_IN_NUMPY = ("bfloat16", "complex32")
 _FORMS = ("sparse_coo", "sparse_csr", "sparse_csc")
 _NAMES = {dtype: str(dtype)[6:] for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
 _PLUMBING = re.compile(r"detach|alias|clone|lift_fresh|empty|view|_to_copy|copy_?$|scalar_tensor")
-_MINOR = r"\.(optim|utils|autograd|func|testing|overrides|distributions|init|nested)\.|Lazy|Tensor$"
+_MINOR = (
+    r"\.(optim|utils|autograd|func|testing|overrides|distributions|init|nested|jit|fx)\."
+    r"|Lazy|Tensor$"
+)
 
 
 class TorchAdapter(Adapter):
@@ -82,6 +85,9 @@ class TorchAdapter(Adapter):
                 value = None if name.startswith("_") else getattr(owner, name, None)
                 if callable(value) and _belongs(path, owner, name, value):
                     yield f"{path}.{name}", value
+                    if namespace == "distributions" and inspect.isclass(value):
+                        # The documentation lists these under their modules.
+                        yield f"{value.__module__}.{name}", value
 
     def preference(self, name: str, value: Any) -> Any:
         # Such as conv2d, which is in torch too but documented only here.
@@ -113,6 +119,8 @@ class TorchAdapter(Adapter):
             return [("__call__", kind.forward)]
         if issubclass(kind, torch.distributions.Distribution):
             return [(name, getattr(kind, name)) for name in ("log_prob", "entropy", "cdf")]
+        if issubclass(kind, torch.quasirandom.SobolEngine):
+            return [("draw", kind.draw)]
         if issubclass(kind, torch.optim.Optimizer):
             return [("step", kind.step)]
         return super().instance_methods(value)

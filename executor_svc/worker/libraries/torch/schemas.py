@@ -12,10 +12,20 @@ from deeprel.model.api import Parameter, Passing, Signature
 
 _PREFIXES = {"linalg": "linalg_", "fft": "fft_", "special": "special_", "sparse": "_sparse_"}
 _KINDS = {
-    "Tensor": ("tensor",), "Tensor[]": ("tensor[]",), "Scalar": ("float", "int"),
-    "int": ("int",), "SymInt": ("int",), "int[]": ("int[]",), "SymInt[]": ("int[]",),
-    "float": ("float",), "float[]": ("float[]",), "bool": ("bool",), "bool[]": ("bool[]",),
-    "str": ("str",), "ScalarType": ("dtype",), "Scalar[]": ("float[]",),
+    "Tensor": ("tensor",),
+    "Tensor[]": ("tensor[]",),
+    "Scalar": ("float", "int"),
+    "int": ("int",),
+    "SymInt": ("int",),
+    "int[]": ("int[]",),
+    "SymInt[]": ("int[]",),
+    "float": ("float",),
+    "float[]": ("float[]",),
+    "bool": ("bool",),
+    "bool[]": ("bool[]",),
+    "str": ("str",),
+    "ScalarType": ("dtype",),
+    "Scalar[]": ("float[]",),
 }
 # Where a tensor lives and how it is drawn are the campaign's business, not a case's.
 _LEFT_OUT = ("layout", "device", "pin_memory", "generator", "memory_format", "names")

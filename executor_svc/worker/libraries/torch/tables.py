@@ -10,24 +10,31 @@ NAMESPACES = (
     *("nn.utils.parametrize", "nn.utils.parametrizations", "nn.parameter", "nn.grad"),
     *("distributions", "distributions.transforms", "distributions.kl", "optim"),
     *("optim.lr_scheduler", "optim.swa_utils", "utils.data", "utils.checkpoint", "utils.dlpack"),
-    *("autograd", "autograd.functional", "func", "testing", "overrides"),
+    *("autograd", "autograd.functional", "func", "testing", "overrides", "quasirandom"),
+    *("jit", "fx"),
 )
 
-_OUTSIDE = "it reaches outside the process"
-_SETTING = "it reads or changes a setting, and computes nothing"
-_MACHINERY = "it is machinery of the library, and computes nothing"
 SKIPS = {
-    r"\.(save|load|from_file|share_memory_?|pin_memory|compile|import_ir\w*|DataLoader)$": _OUTSIDE,
-    r"\.(cuda|xpu|ipu|mtia|record_stream)$|\.(cudnn|miopen)_\w+$": "it needs another device",
-    r"^torch\.(set|get)_(?!$)|\.(use|are)_\w+|_enabled$|_available$|seed$|rng_state$": _SETTING,
-    r"autocast|grad_mode|_grad_enabled|inference_mode|anomaly|\.(no|enable)_grad$": _SETTING,
-    r"\.(init_num_threads|fork|wait|prepare_multi\w*|read_vitals|variable|get_worker_info)$": _MACHINERY,
-    r"^torch\.(parse_\w+|merge_type\w*|unify_type_list|sym_\w+|thread_safe_generator)$": _MACHINERY,
-    r"^torch\.(?!(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?Tensor\b|Size$)[A-Z]\w*$": _MACHINERY,
-    r"^torch\.(device|dtype|layout|memory_format|qscheme|classproperty)$": _MACHINERY,
-    r"DataPipe$|DataChunk|datapipe|_validation|runtime_validation|guaranteed|non_determ": _MACHINERY,
-    r"^torch\.autograd\.([A-Z]|is_)|register_\w*(hook|kl)$|\.reinforce$": _MACHINERY,
-    r"^torch\.testing\.(?!assert_|make_tensor|rand)|^torch\.overrides\.[A-Z]|checkpoint\.[A-Zs]": _MACHINERY,
+    "it reaches outside the process": (
+        r"\.(save|load|from_file|share_memory_?|pin_memory|compile|import_ir\w*|DataLoader)$"
+    ),
+    "it needs another device": (r"\.(cuda|xpu|ipu|mtia|record_stream)$|\.(cudnn|miopen)_\w+$"),
+    "it reads or changes a setting, and computes nothing": (
+        r"^torch\.(set|get)_(?!$)|\.(use|are)_\w+|_enabled$|_available$|seed$|rng_state$"
+        r"|autocast|grad_mode|_grad_enabled|inference_mode|anomaly|\.(no|enable)_grad$"
+    ),
+    "it is machinery of the library, and computes nothing": (
+        r"\.(init_num_threads|fork|wait|prepare_multi\w*|read_vitals|variable|get_worker_info)$"
+        r"|^torch\.(parse_\w+|merge_type\w*|unify_type_list|sym_\w+|thread_safe_generator)$"
+        r"|^torch\.(?!(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?Tensor\b"
+        r"|Size$)[A-Z]\w*$"
+        r"|^torch\.(device|dtype|layout|memory_format|qscheme|classproperty)$"
+        r"|DataPipe$|DataChunk|datapipe|_validation|runtime_validation|guaranteed|non_determ"
+        r"|^torch\.autograd\.([A-Z]|is_)|register_\w*(hook|kl)$|\.reinforce$"
+        r"|^torch\.(jit|fx)\.(?!(trace|script|freeze|symbolic_trace|optimize_for_inference)$)"
+        r"|^torch\.testing\.(?!assert_|make_tensor|rand)|^torch\.overrides\.[A-Z]"
+        r"|checkpoint\.[A-Zs]"
+    ),
 }
 
 TRAITS = {
@@ -72,7 +79,7 @@ TRAITS = {
         r"|(?i:max_?unpool|ctc_?loss)|sparse_\w+_tensor$|segment_reduce|householder|or[gm]qr"
         r"|batch_norm_\w+|pack_padded|PackedSequence"
     ),
-    Trait.STORED_ONLY: r"sparse\.|masked\.|sparse_mask|\.(hspmm|smm|sspaddmm|to_sparse\w*|coalesce)$",
+    Trait.STORED_ONLY: r"sparse\.|masked\.|sparse_mask|\.(hspmm|smm|sspaddmm|to_sparse\w*)$",
     Trait.NO_GRADIENT: (
         r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.(float|half|bfloat16|cfloat"
         r"|chalf|to|type_as|to_dense|requires_grad_)$|(batch|instance)_norm|nn\.(init|utils)\.|autograd\."
@@ -88,7 +95,9 @@ NUMPY_NAMES = {
     **{name: name for name in ("remainder", "floor_divide", "copysign", "heaviside", "signbit")},
     **{name: name for name in ("deg2rad", "rad2deg", "isfinite", "isinf", "isnan", "angle", "i0")},
     **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
-    "atan2": "arctan2", "pow": "power", "round": "rint",
+    "atan2": "arctan2",
+    "pow": "power",
+    "round": "rint",
 }
 
 EXAMPLE_PREAMBLE = """

@@ -1,0 +1,284 @@
+"""TensorFlow's tensors, APIs and settings, as the worker sees them."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Callable
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.eager import context
+from tensorflow.python.framework import ops
+
+from deeprel.model.api import Api, ApiKind, Parameter, Passing, Signature, family
+from deeprel.model.expr import DType, Expr, Tensor
+from executor_svc.worker import arrays
+from executor_svc.worker.adapter import Adapter
+from executor_svc.worker.capture import capture, opaque
+from executor_svc.worker.libraries.tensorflow import helpers, raw_ops, suggestions, tables
+from executor_svc.worker.libraries.tensorflow.twins import TWINS
+from executor_svc.worker.seeding.signatures import inspected
+
+_MINOR = r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset"
+_METHODS = (
+    ("layers.Layer", "__call__", "call"),
+    ("metrics.Metric", "__call__", "update_state"),
+    ("optimizers.Optimizer", "apply_gradients", "apply_gradients"),
+)
+
+
+class TensorFlowAdapter(Adapter):
+    module = tf
+    prefix = "tf"
+    helpers = helpers
+    inline_helpers = {  # noqa: RUF012
+        "variable": "tf.Variable({0})",
+        "sparse": "tf.sparse.from_dense({0})",
+        "as_ragged": "tf.RaggedTensor.from_tensor({0})",
+    }
+    dtypes = (
+        *("float32", "int32", "float64", "complex64", "int64", "float16", "bool", "uint8"),
+        *("bfloat16", "int8", "complex128", "uint32", "string"),
+    )
+    tensor_forms = ("sparse", "ragged", "variable")
+    twins = TWINS
+    skips = tables.SKIPS
+    traits = tables.TRAITS
+    example_preamble = tables.EXAMPLE_PREAMBLE
+    internal_error = r"returned (a result with an (error|exception) set|NULL without setting)"
+    out_of_memory = r"OOM when|(?i:out of memory|bad_alloc|failed to allocate|ResourceExhausted)"
+    missing_kernel = r"Could not find (device for node|valid device)|not in the list of allowed"
+    seed_statement = "tf.keras.utils.set_random_seed(0)"
+    bug_template = tables.BUG_TEMPLATE
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.get_logger().setLevel("ERROR")
+        # Filtering a traceback takes far longer than the op that failed.
+        tf.debugging.disable_traceback_filtering()
+        self._keras = {path: _keras_class(path) for path, _, _ in _METHODS}
+
+    def start(self) -> None:
+        if self.device == "cpu":
+            tf.config.set_visible_devices([], "GPU")
+        elif self.device in self.devices():
+            number = int(self.device.partition(":")[2] or 0)
+            tf.config.set_visible_devices(tf.config.list_physical_devices("GPU")[number], "GPU")
+            tf.config.experimental.enable_tensor_float_32_execution(False)
+        tf.constant(0)
+
+    def devices(self) -> list[str]:
+        gpus = [f"cuda:{n}" for n in range(len(tf.config.list_physical_devices("GPU")))]
+        return ["cpu", *(["cuda"] if gpus else []), *gpus]
+
+    def public_names(self) -> Iterator[tuple[str, Any]]:
+        return _walk("tf", tf, ())
+
+    def preference(self, name: str, value: Any) -> Any:
+        declared = (
+            [f"tf.{own}" for own in vars(value).get("_tf_api_names", ())]
+            if hasattr(value, "__dict__")
+            else []
+        )
+        is_main = name in declared[:1] or (
+            name.startswith("tf.keras.") and "experimental" not in name
+        )
+        spelt_alike = name.rpartition(".")[2] == getattr(value, "__name__", "")
+        return "compat.v1" in name, not is_main, not spelt_alike, name.count("."), name
+
+    def refine(self, api: Api, value: Any) -> Api:
+        name = api.name
+        weight = 0.3 if re.search(_MINOR, name) else 1.0
+        weight *= 0.3 if "compat.v1" in name or api.kind is ApiKind.CLASS else 1.0
+        api = replace(api, weight=weight, reference=_reference(name))
+        if name.startswith("tf.raw_ops."):
+            python = inspected(self, getattr(value, "__wrapped__", value)) or Signature()
+            return replace(
+                api, kind=ApiKind.RAW_OP, signatures=(raw_ops.from_definition(name[11:], python),)
+            )
+        return (
+            replace(api, signatures=tuple(map(_with_own_dtype, api.signatures)))
+            if self._is_layer(value)
+            else api
+        )
+
+    def instance_methods(self, value: type) -> list[tuple[str, Any]]:
+        kind: Any = value
+        for path, method, source in _METHODS[::-1]:
+            if self._keras[path] and issubclass(kind, self._keras[path]):
+                return [(method, getattr(kind, source))]
+        for method in ("matmul", "log_prob", "lookup", "apply_gradients"):
+            if inspect.isfunction(getattr(kind, method, None)):
+                more = ("solve", "determinant", "to_dense") if method == "matmul" else ()
+                return [
+                    (name, getattr(kind, name)) for name in (method, *more) if hasattr(kind, name)
+                ]
+        return super().instance_methods(value)
+
+    def tensor(self, tensor: Tensor) -> Any:
+        if not tensor.size:
+            return tf.zeros(tensor.shape, tensor.dtype)
+        array = arrays.to_array(tensor)
+        if array.dtype.name != tensor.dtype and tensor.dtype != "string":
+            array = array.astype(tf.as_dtype(tensor.dtype).as_numpy_dtype)
+        return ops.EagerTensor(array.copy(), context.context().device_name)
+
+    def dtype(self, name: str) -> Any:
+        return tf.as_dtype(name)
+
+    def capture(self, value: Any) -> Expr:
+        if isinstance(value, ops.EagerTensor):
+            return _capture_dense(value)
+        if isinstance(value, tf.DType):
+            return DType(value.name)
+        if isinstance(value, type) and issubclass(value, np.generic):
+            return DType(np.dtype(value).name)
+        if isinstance(value, tf.TensorShape):
+            return opaque(value) if value.rank is None else value.as_list()
+        if isinstance(value, tf.Variable) or type(value).__name__ in ("Variable", "KerasVariable"):
+            return _in_form(tf.convert_to_tensor(value), "variable")
+        if isinstance(value, tf.SparseTensor):
+            return _capture_sparse(value)
+        if isinstance(value, tf.RaggedTensor):
+            bounds = value.bounding_shape().numpy().tolist()
+            fits = Tensor("", tuple(bounds)).size <= arrays.MAX_READ_ELEMENTS
+            return _in_form(value.to_tensor(), "ragged") if fits else opaque(value)
+        return None
+
+    def seed(self, number: int) -> None:
+        # Keras draws its seeds from Python's generator.
+        random.seed(number)
+        tf.random.set_seed(number)
+
+    def global_state(self) -> object:
+        backend = tf.keras.backend
+        return (
+            tf.executing_eagerly(),
+            tf.config.functions_run_eagerly(),
+            tf.compat.v1.resource_variables_enabled(),
+            tf.compat.v1.control_flow_v2_enabled(),
+            backend.floatx(),
+            backend.image_data_format(),
+            backend.epsilon(),
+            tf.keras.mixed_precision.global_policy().name,
+            hasattr(tf.Tensor, "astype"),
+            len(context.context().op_callbacks),
+            context.context().device_name,
+        )
+
+    def suggestions(self, api: Api, parameter: Parameter) -> list[Expr]:
+        return suggestions.suggestions(api, parameter)
+
+    def raw_calls(self, run: Callable[[], object]) -> list[Expr]:
+        return raw_ops.OpRecorder(lambda value: capture(self, value)).record(run)
+
+    def kernels(self, run: Callable[[], object]) -> list[str]:
+        return [family(name) for name in super().kernels(run) if not name.endswith(".Cast")]
+
+    def tensor_source(self, tensor: Tensor, values: str) -> str:
+        if not values:
+            dtype = "" if tensor.dtype == "float32" else f", tf.{tensor.dtype}"
+            return f"tf.zeros({list(tensor.shape)}{dtype})"
+        evident = tensor.dtype in ("float32", "int32", "bool", "string")
+        return f"tf.constant({values}{'' if evident else f', tf.{tensor.dtype}'})"
+
+    def array_source(self, code: str, result: Tensor) -> str:
+        if result.form == "sparse":
+            code = f"tf.sparse.to_dense(tf.sparse.reorder({code}))"
+        elif result.form == "ragged":
+            code += ".to_tensor()"
+        return f"tf.cast({code}, tf.float32)" if result.dtype == "bfloat16" else code
+
+    def _is_layer(self, value: Any) -> bool:
+        return inspect.isclass(value) and issubclass(value, self._keras["layers.Layer"])
+
+
+def _keras_class(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(getattr(tf.keras, module), name, None)
+
+
+def _with_own_dtype(signature: Signature) -> Signature:
+    """A layer takes `dtype` among its keywords, and computes in float32 without it."""
+    if any(parameter.name == "dtype" for parameter in signature.parameters):
+        return signature
+    dtype = Parameter("dtype", Passing.KEYWORD, False, True, None, ("str",), ("float64",))
+    return replace(signature, parameters=(*signature.parameters, dtype))
+
+
+def _walk(path: str, module: Any, parents: tuple[Any, ...]) -> Iterator[tuple[str, Any]]:
+    for name in dir(module):
+        value = None
+        with contextlib.suppress(Exception):
+            value = None if name.startswith("_") else getattr(module, name)
+        full = f"{path}.{name}"
+        if inspect.ismodule(value):
+            is_ours = re.match(r"tensorflow|keras|tf_keras", getattr(value, "__name__", ""))
+            is_public = not re.search(r"^tensorflow\.python|^keras\.src", value.__name__)
+            if (
+                is_ours
+                and is_public
+                and value not in parents
+                and not re.search(tables.NOT_ENTERED, full)
+            ):
+                yield from _walk(full, value, (*parents, module))
+        elif inspect.isclass(value) or inspect.isroutine(value):
+            yield full, value
+
+
+def _reference(name: str) -> str:
+    space, _, last = name.rpartition(".")
+    if space == "tf.experimental.numpy" and inspect.getmodule(getattr(tf.experimental.numpy, last)):
+        return f"numpy.{last}" if hasattr(np, last) else ""
+    known = space == "tf.math" and last in tables.NUMPY_NAMES
+    return f"numpy.{tables.NUMPY_NAMES[last]}" if known else ""
+
+
+def _capture_dense(value: Any) -> Expr:
+    dtype, shape = value.dtype.name, value._shape_tuple()
+    kind = arrays.category(dtype)
+    if kind == "other":
+        return _capture_handle(value)
+    if not 0 < value._num_elements() <= arrays.MAX_READ_ELEMENTS:
+        return Tensor(dtype, shape)
+    array = value._numpy()
+    if kind == "string":
+        return arrays.from_array(np.array(array, object).reshape(shape), dtype)
+    if dtype == "bfloat16":
+        array = np.asarray(array).astype("float32")
+    return Tensor(dtype, shape, array.tobytes())
+
+
+def _capture_handle(value: Any) -> Expr:
+    described = getattr(getattr(value, "_handle_data", None), "shape_and_type", None)
+    if value.dtype == tf.resource and described:
+        with contextlib.suppress(Exception):
+            held = tf.raw_ops.ReadVariableOp(resource=value, dtype=described[0].dtype)
+            return _in_form(held, "resource")
+    return opaque(value)
+
+
+def _capture_sparse(value: Any) -> Expr:
+    """Densified with NumPy, which checks the indices that TensorFlow may not."""
+    shape, values = tuple(value.dense_shape.numpy().tolist()), _capture_dense(value.values)
+    if type(values) is not Tensor:
+        return opaque(value)
+    empty = Tensor(values.dtype, shape, b"", "sparse")
+    if min(shape, default=0) <= 0 or empty.size > arrays.MAX_READ_ELEMENTS:
+        return empty
+    dense = np.array(arrays.to_array(empty))
+    if values.size:
+        dense[tuple(value.indices.numpy().T)] = arrays.to_array(values)
+    return arrays.from_array(dense, values.dtype, "sparse")
+
+
+def _in_form(tensor: Any, form: str) -> Expr:
+    dense = _capture_dense(tensor) if isinstance(tensor, ops.EagerTensor) else opaque(tensor)
+    return replace(dense, form=form) if type(dense) is Tensor else dense

@@ -1,0 +1,138 @@
+"""What is known of TensorFlow's APIs by name, from its documentation."""
+
+from __future__ import annotations
+
+from deeprel.model.api import Trait
+
+# Modules that repeat the whole library, or that are not part of it.
+NOT_ENTERED = (
+    r"\.compat\.v2$|compat\.v1\.compat\.v\d|\.(python|core|compiler|tools|src|flags|app|dtensor)$"
+    r"|\.keras\.(_\w+|legacy)$|\.tsl$|\.security$|lite\.\w+$"
+)
+
+SKIPS = {
+    "it reaches outside the process": (
+        r"\.(gfile|saved_model|summary|profiler|lite|mlir|tensorrt|datasets|sysconfig"
+        r"|resource_loader)\."
+        r"|\.(distribute|distribution|service|python_io|logging|coordinator)\."
+        r"|\.applications\.(\w+\.)?[A-Zd]"
+        r"|(?i:[._](save|load|restore|read_?file|write_?(file|graph)|get_file|matching_?files"
+        r"|print)(v2)?(_|$))"
+        r"|Save|Restore|Checkpoint|checkpoint|Reader|Writer|Summary|Snapshot|snapshot"
+        r"|DataService|Rpc"
+        r"|Collective|Nccl|\.(Send|Recv|Abort|Debug\w*Identity\w*|File\w+)$|Server$|ToTFRecord"
+        r"|_directory$"
+        r"|DirectoryIterator|plot_model|model_to_dot|match_filenames|meta_graph|_from_file$"
+        r"|LMDB|Sql"
+    ),
+    "it needs another device": (
+        r"\.tpu\.|TPU|Infeed|Outfeed|CrossReplica|AllToAll|\.Xla|Cudnn|CuDNN"
+    ),
+    "it waits for other threads": (
+        r"Queue|Stage|Barrier|Accumulator|MutexLock|RecordInput|Sleep|queue_runner"
+        r"|input_producer"
+    ),
+    "it reads or changes a setting, and computes nothing": (
+        r"\.config\.|[._](enable|disable|set|reset|clear)_(?!diag|value|shape)\w+$|_enabled$"
+        r"|\.seed$"
+        r"|\.mixed_precision\.|executing_eagerly|_state$|get_logger|experimental_\w*behavior"
+        r"|dtype_policies"
+    ),
+    "it is machinery of the library, and computes nothing": (
+        r"\.(test|errors|estimator|autograph|callbacks|types|graph_util|xla|visualization"
+        r"|wrappers)\."
+        r"|Session|Hook$|Supervisor|Scaffold|Coordinator|LooperThread|Enqueuer|\.Register\w+"
+        r"|register_"
+        r"|\.(NoGradient|NotDifferentiable|no_gradient|OpError|Progbar|\w*Proto|\w+Def|Run\w+)$"
+    ),
+}
+
+TRAITS = {
+    Trait.RANDOM: (
+        r"(?i)(?<!stateless_)(?<!stateless)random|dropout|sampler|sampled_|nce_loss|shuffle|multinomial"
+        r"|truncated_?normal|noise|fractional|distorted|initializer"
+    ),
+    Trait.UNINITIALISED: r"\.(empty|empty_like|Empty|ParallelConcat)$",
+    Trait.STATEFUL: r"(?i)timestamp|\.get_uid$|summary|\.fact$",
+    Trait.TIES: (
+        r"(?i)arg_?(max|min|sort)|top_?k|nth_element|max_?pool|scatter\w*update|dynamic_?stitch"
+        r"|non_?max_?supp|approx_|\.lu$|unique|reduce_m(ax|in)|segment_m(ax|in)|ctc"
+    ),
+    Trait.AMBIGUOUS: r"(?i)\.(batch_?)?(svd|eig(h|vals|h_tridiagonal)?|self_?adjoint\w+|qr|lu)$",
+    Trait.FINITE_ONLY: (
+        r"(?i)det(erminant)?$|inv(erse)?$|solve|cholesky|lstsq|expm|logm|sqrtm|matrix_?(rank|square|log)"
+        r"|eig|svd|fft|dct|stft|LinearOperator|quant|\.image\.|hsv|histogram|resize"
+    ),
+    Trait.NAN_AWARE: r"(?i)no_?nan|\.nan\w+|xlog|xdivy",
+    Trait.LAYOUT: r"(?i)serialize|\.(fingerprint|encode_\w+)$",
+    Trait.DTYPE: (
+        r"(?i)shift|nextafter|bitcast|invert$|population_?count|matrix_rank|pinv|convert_image|cast"
+        r"|as_?string|\.image\.|result_type|hash|format|bitwise_not|stateless|quant|\.is_\w+$|finfo"
+    ),
+    Trait.UNCHECKED: (
+        r"(?i)search_?sorted|(upper|lower)_?bound|cholesky|eigh$|eigvalsh|self_?adjoint|lu_(solve|matrix|rec)"
+        r"|\.(sparse_?)?segment_?(sum|mean|max|min|prod|sqrt)|sparse_to_dense|SparseToDense|logdet|bucketize"
+        r"|raw_ops\.(Sparse|Ragged)|ctc|fused_?batch_?norm|Grad(V\d)?$"
+    ),
+    Trait.STORED_ONLY: r"sparse[._]|\.sets\.|\.size$",
+    Trait.NO_GRADIENT: (
+        r"(?i)stop_?gradient|fake_?quant|quantize|nextafter|cast|cross_entropy|crossentropy|sufficient_stat"
+        r"|\.random\.|clip_by_global|scale_gradient"
+    ),
+}
+
+# Functions of tf.math that are defined as the NumPy function of this name.
+NUMPY_NAMES = {
+    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "expm1", "abs")},
+    **{name: name for name in ("log", "log1p", "sqrt", "square", "floor", "ceil", "rint", "angle")},
+    **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
+    "atan2": "arctan2",
+    "pow": "power",
+    "round": "rint",
+    "floormod": "remainder",
+    "floordiv": "floor_divide",
+    "maximum": "maximum",
+    "minimum": "minimum",
+    "sign": "sign",
+}
+
+EXAMPLE_PREAMBLE = """
+import math
+import numpy as np
+import tensorflow as tf
+from tensorflow import keras
+import tensorflow.experimental.numpy as tnp
+layers, ops = keras.layers, getattr(keras, "ops", None)
+"""
+
+BUG_TEMPLATE = """\
+# $title
+
+If this may be a vulnerability, such as memory corruption, report it in private instead:
+see SECURITY.md in TensorFlow's repository.
+
+### Issue type
+
+Bug
+
+### TensorFlow version
+
+$version
+
+### OS platform and Python version
+
+$environment
+
+### Current behavior?
+
+$reason
+
+### Standalone code to reproduce the issue
+
+```python
+$reproducer```
+
+### Relevant log output
+
+$evidence
+"""

@@ -1,0 +1,93 @@
+"""The other forms in which TensorFlow can run a call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from deeprel.model.api import Api, ApiKind
+from deeprel.model.expr import Tensor
+from deeprel.model.relation import TwinForm, TwinStyle
+from executor_svc.worker import suits
+from executor_svc.worker.adapter import Twin, matches
+
+_ALL, _FUNCTION, _TRANSFORM = TwinStyle.ALL_INPUTS, TwinStyle.FUNCTION, TwinStyle.TRANSFORM
+_PER_SAMPLE = (
+    r"(?i)conv\dd$|(avg|max)_?pool(\dd)?$|dilation2d$|erosion2d$|depth_?to_?space|\.lrn$"
+    r"|image\.(resize|flip_\w+|rgb_to_\w+|adjust_\w+)$|linalg\.(det|inv|cholesky|expm|sqrtm)$"
+)
+
+
+def _is_wrapper(api: Api) -> bool:
+    """A raw op gets the same gradient and the same compiler as its wrapper."""
+    return api.kind is ApiKind.FUNCTION and not re.search(r"compat\.v1|keras|debugging", api.name)
+
+
+def _is_function(api: Api) -> bool:
+    return api.kind is not ApiKind.CLASS
+
+
+def _is_long(tensors: Sequence[Tensor]) -> bool:
+    return 8 <= tensors[0].size <= 80 and all(t.shape == tensors[0].shape for t in tensors)
+
+
+TWINS = (
+    Twin(
+        TwinForm("length", "in_long_tensor", _FUNCTION),
+        "for the same elements in a long tensor",
+        suits.same_shapes,
+        suits.is_elementwise,
+    ),
+    Twin(
+        TwinForm("length", "one_by_one", _FUNCTION),
+        "for one element at a time",
+        _is_long,
+        suits.is_elementwise,
+        every=7,
+    ),
+    Twin(
+        TwinForm("length", "sample_by_sample", _FUNCTION),
+        "for one sample at a time",
+        suits.is_batch,
+        matches(_PER_SAMPLE),
+    ),
+    Twin(
+        TwinForm("sparse", "sparse", TwinStyle.EACH_INPUT),
+        "for a SparseTensor",
+        suits.any_rank(1, 5),
+        lambda api: api.kind is ApiKind.FUNCTION,
+        every=3,
+    ),
+    Twin(
+        TwinForm("sparse", "as_ragged", _ALL),
+        "for a RaggedTensor",
+        suits.any_rank(2, 4),
+        lambda api: api.kind is ApiKind.FUNCTION,
+        every=5,
+    ),
+    Twin(
+        TwinForm("precision", "widened", _ALL),
+        "in a wider dtype",
+        suits.any_narrow,
+        _is_function,
+        witness="the wider dtype",
+    ),
+    Twin(
+        TwinForm("gradient", "finite_differences", _FUNCTION, "gradient"),
+        "under GradientTape",
+        suits.few_floats,
+        _is_wrapper,
+        every=7,
+        witness="a finite difference",
+    ),
+    Twin(
+        TwinForm("compiled", "as_graph", _TRANSFORM, slow=True), "in tf.function", wants=_is_wrapper
+    ),
+    Twin(TwinForm("compiled", "with_xla", _TRANSFORM, slow=True), "under XLA", wants=_is_wrapper),
+    Twin(
+        TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
+        "than NumPy",
+        suits.numpy_dtypes,
+        witness="NumPy",
+    ),
+)

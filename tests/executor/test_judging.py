@@ -1,0 +1,82 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from deeprel.model.expr import Tensor
+from deeprel.model.finding import Outcome, Status
+from executor_svc.worker.arrays import from_array, to_array
+from executor_svc.worker.judging.compare import difference
+from executor_svc.worker.judging.crashlog import read_crash
+from executor_svc.worker.judging.features import features
+from tests.executor.harness import tensor
+
+LOGS = sorted((Path(__file__).parent / "logs").glob("*.log"))
+NAN, INF = math.nan, math.inf
+DTYPES = st.sampled_from(["float16", "float32", "complex64", "int8", "uint64", "bool"])
+ARRAYS = arrays(DTYPES, array_shapes(min_dims=0, min_side=0, max_side=3))
+QUICK = settings(derandomize=True, deadline=None, max_examples=200)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "symptom"),
+    [
+        (tensor([NAN, INF, 0.0]), tensor([-NAN, INF, -0.0]), None),
+        (tensor([1.0]), tensor([1.00001]), None),
+        (tensor([0.408], "float16"), tensor([0.4082], "float64"), None),
+        (tensor([INF], "float16"), tensor([1e9], "float64"), None),
+        (tensor([44], "int8"), tensor([300], "int64"), None),
+        ((tensor(2.0), 3), [2.0, tensor(3, "int32")], None),
+        (tensor([1.0], "float64"), tensor([1.0001], "float64"), "values"),
+        (tensor([2**60], "int64"), tensor([2**60 + 1], "int64"), "values"),
+        (tensor([INF]), tensor([-INF]), "inf"),
+        (tensor([INF]), tensor([1.0]), "inf"),
+        (tensor([NAN]), tensor([1.0]), "nan"),
+        (tensor([1.0]), tensor([[1.0]]), "shape"),
+        (tensor([1.0]), [tensor([1.0])], "structure"),
+        ({"a": tensor(["x"], "string")}, {"a": tensor(["y"], "string")}, "values"),
+    ],
+)
+def test_results_are_compared_by_dtype_in_both_directions(left, right, symptom):
+    with np.errstate(all="ignore"):
+        for found in (difference(left, right), difference(right, left)):
+            assert (found and found.symptom) == symptom
+
+
+@QUICK
+@given(ARRAYS, ARRAYS)
+def test_comparing_any_two_tensors_is_symmetric(first, second):
+    a, b = from_array(first), from_array(np.resize(second, first.shape))
+    with np.errstate(all="ignore"):
+        assert (difference(a, b) is None) == (difference(b, a) is None)
+    assert to_array(a).tobytes() == first.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("value", "found"),
+    [
+        (tensor([1.5, -3.0]), set()),
+        (tensor(NAN), {"nan", "scalar"}),
+        (tensor([300.0, -0.0], "float16"), {"huge", "negative zero"}),
+        (tensor([-128], "int8"), {"integer limit"}),
+        (Tensor("float32", (0, 2**31)), {"empty", "extreme integer"}),
+        ([1, 2**31], {"extreme integer"}),
+    ],
+)
+def test_odd_input_is_recognised(value, found):
+    assert features({"x": value}) == found
+
+
+@pytest.mark.parametrize("path", LOGS, ids=lambda path: path.stem)
+def test_real_crash_logs_are_read(path):
+    """Each file has the signal, symptom and function that are expected, then the log as it was."""
+    header, _, log = path.read_text().partition("\n\n")
+    error, symptom, function = [line.partition(": ")[2] for line in header.split("\n")]
+    crash = read_crash(Outcome(Status.CRASH, None, error, log))
+    assert (crash.symptom, crash.function) == (symptom, function)
+    for length in range(0, len(log), 97):
+        assert read_crash(Outcome(Status.CRASH, None, error, log[:length])).symptom

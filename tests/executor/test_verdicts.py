@@ -1,0 +1,81 @@
+"""Planted faults are found, minimal and reproducible; their look-alikes pass."""
+
+import pytest
+
+from deeprel.model.expr import tensors_in
+from deeprel.model.finding import MISSING_CHECK, Fault, Level
+from tests.executor.harness import run_script
+
+TWINS = [
+    ("layout", "toy.clip_low", "toy.total"),
+    ("layout", "toy.clip_low", "toy.argmax"),
+    ("length", "toy.sign", "toy.grow"),
+    ("out", "toy.negate", "toy.scale"),
+    ("sparse", "toy.double", "toy.times_infinity"),
+    ("precision", "toy.softplus", "toy.variance"),
+    ("gradient", "toy.cube", "toy.absolute"),
+    ("compiled", "toy.halve", "toy.third"),
+    ("backend", "toy.square", "toy.tenth"),
+    ("reference", "toy.cbrt", "toy.sin"),
+]
+
+
+@pytest.mark.parametrize(("twin", "faulty", "harmless"), TWINS)
+def test_each_twin_tells_a_fault_from_its_look_alike(toy, tmp_path, twin, faulty, harmless):
+    best = min(toy.findings(faulty, twins=[twin]), key=lambda found: found.rank)
+    assert (best.level, best.fault, best.twin) == (Level.BUG, Fault.VALUE, twin)
+    assert best.apis == (faulty,)
+    assert max(tensor.size for tensor in tensors_in(best.calls[0])) <= 2
+    assert run_script(best.reproducer, tmp_path) == 1
+    assert [r.twin for r in toy.verify(harmless, twins=[twin])[1].relations] in ([twin], [])
+    assert toy.findings(harmless, twins=[twin]) == []
+
+
+def test_a_crash_is_minimal_and_its_script_passes_once_it_is_fixed(toy, tmp_path):
+    (found,) = toy.findings("toy.split_rows", "toy.split")
+    assert (found.level, found.fault, found.category) == (Level.BUG, Fault.CRASH, MISSING_CHECK)
+    assert found.title == "toy.split_rows crashes with sections=0"
+    assert 'x = np.array([0.0], "float32")\n' in found.reproducer
+    assert run_script(found.reproducer, tmp_path) == -11
+    assert run_script(found.reproducer.replace("split_rows", "split"), tmp_path) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "fault"),
+    [
+        ("toy.pad", Level.BUG, Fault.CRASH),
+        ("toy.take", Level.BUG, Fault.INTERNAL_ASSERT),
+        ("toy.kth", Level.BUG, Fault.UNSTABLE),
+        ("toy.widen", Level.SUSPECT, Fault.DOC),
+    ],
+)
+def test_a_single_call_is_checked_by_itself(toy, name, level, fault):
+    findings = toy.findings(name)
+    assert {(found.level, found.fault, found.flaky) for found in findings} == {
+        (level, fault, False)
+    }
+    assert len({found.fingerprints for found in findings}) == 1
+
+
+def test_a_hang_on_small_input_is_a_suspect(toy):
+    (found,) = toy.findings("toy.roll", count=120)
+    assert (found.level, found.title) == (Level.SUSPECT, "toy.roll does not return with steps=-2")
+
+
+def test_a_partners_crash_has_the_fingerprint_of_its_own(toy):
+    (own,) = toy.findings("toy.pad")
+    through = [f for f in toy.findings("toy.take", "toy.pad") if f.fault is Fault.CRASH]
+    assert {(f.apis, f.fingerprints, f.causes) for f in through} == {
+        (own.apis, own.fingerprints, own.causes)
+    }
+
+
+def test_a_witness_names_the_wrong_side(toy):
+    findings = toy.findings("toy.sign", twins=["length", "precision"])
+    assert "the plain call 0" in min(findings, key=lambda found: found.rank).reason
+
+
+@pytest.mark.parametrize("name", ["toy.noise", "toy.empty", "toy.tile", "toy.floor", "toy.Shift"])
+def test_healthy_apis_yield_nothing(toy, name):
+    twins = [twin for twin, _, _ in TWINS]
+    assert toy.findings(name, "toy.trunc", "toy.shift", twins=twins, count=250) == []
