@@ -3,7 +3,7 @@
 Wherever a method takes a campaign's id, the default is the latest campaign.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -36,10 +36,16 @@ class Client:
         )
 
     def start(
-        self, settings: pb.Settings, fresh: bool = False, spent_seconds: float = 0
+        self,
+        settings: pb.Settings,
+        fresh: bool = False,
+        spent_seconds: float = 0,
+        members: Sequence[pb.Member] = (),
     ) -> pb.StartCampaignResponse:
         return self._stub.StartCampaign(
-            pb.StartCampaignRequest(settings=settings, fresh=fresh, spent_seconds=spent_seconds)
+            pb.StartCampaignRequest(
+                settings=settings, fresh=fresh, spent_seconds=spent_seconds, members=members
+            )
         )
 
     def watch(self, campaign: str = "") -> Iterator[pb.WatchCampaignResponse]:
@@ -68,6 +74,15 @@ class Client:
     def findings(self, campaign: str = "", fingerprint: str = "") -> Iterator[pb.ReportedFinding]:
         request = pb.ListFindingsRequest(campaign=campaign, fingerprint=fingerprint)
         return self._items(self._stub.ListFindings, request, "findings")
+
+    def fixed(self, campaign: str = "") -> Iterator[pb.ReportedFinding]:
+        """The findings of earlier campaigns whose reproducers now pass."""
+        request = pb.ListFindingsRequest(campaign=campaign, fixed=True)
+        return self._items(self._stub.ListFindings, request, "findings")
+
+    def mark(self, fingerprints: Sequence[str], mark: pb.Mark.ValueType, note: str = "") -> None:
+        request = pb.MarkFindingRequest(fingerprints=fingerprints, mark=mark, note=note)
+        self._stub.MarkFinding(request, timeout=self._timeout)
 
     def seeds(self, campaign: str = "", api: str = "") -> Iterator[pb.ApiSeeds]:
         request = pb.ListSeedsRequest(campaign=campaign, api=api)

@@ -2,8 +2,10 @@ import os
 import sys
 
 from deeprel import server
+from deeprel.tolerance import parse_tolerance
 from deeprel.v1 import executor_pb2_grpc
 from executor_svc.service import Executor
+from executor_svc.worker.judging.compare import TOLERANCES
 from executor_svc.zygote import TargetOptions
 
 
@@ -17,6 +19,9 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--module", action="append", default=[], help="also test its functions")
     parser.add_argument(
+        "--tolerance", action="append", default=[], type=parse_tolerance, metavar="DTYPE=RTOL,ATOL"
+    )
+    parser.add_argument(
         "--script-seconds",
         type=float,
         default=os.environ.get("DEEPREL_SCRIPT_SECONDS", "120"),
@@ -25,7 +30,14 @@ def main() -> None:
     options = parser.parse_args()
     if options.workers < 1:
         parser.error("--workers must be at least 1")
-    target = TargetOptions(options.library, options.python, options.device, tuple(options.module))
+    TOLERANCES.update(options.tolerance)
+    target = TargetOptions(
+        options.library,
+        options.python,
+        options.device,
+        tuple(options.module),
+        tuple(options.tolerance),
+    )
     executor = Executor(target, options.workers, options.script_seconds)
     server.serve(
         options,

@@ -16,6 +16,8 @@ from deeprel.wire import expr_from_proto, from_proto, to_proto
 from executor_svc import batches
 from executor_svc.examine.examiner import examine
 from executor_svc.harvest import Progress
+from executor_svc.matrix import changes
+from executor_svc.matrix.replay import replay
 from executor_svc.preparation import Preparation
 from executor_svc.workers import DEFAULT_SECONDS, Pool, WorkerError
 from executor_svc.zygote import TargetError, TargetOptions, Zygote
@@ -102,6 +104,26 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
         payload = (_calls(request.calls, context), request.seconds or DEFAULT_SECONDS)
         outcomes = self._on_worker(context, lambda worker, job: worker.collect("run", job), payload)
         return pb.RunResponse(outcomes=[to_proto(item, model_pb2.Outcome) for item in outcomes])
+
+    def Replay(self, request: pb.ReplayRequest, context: Context) -> pb.ReplayResponse:
+        if not request.finding.reproducer:
+            _refuse(context, "The request needs a finding that has a reproducer.")
+        job = from_proto(request, jobs.ReplayRequest)
+        run = functools.partial(replay, self._zygote.options.device)
+        return to_proto(self._on_worker(context, run, job), pb.ReplayResponse)
+
+    def Draw(self, request: pb.DrawRequest, context: Context) -> pb.DrawResponse:
+        job = from_proto(request, jobs.DrawRequest)
+        _check_source(job.source, job.seeds, context)
+        return to_proto(self._on_worker(context, changes.draw, job), pb.DrawResponse)
+
+    def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
+        job = from_proto(request, jobs.CompareRequest)
+        _check_source(job.source, job.samples, context)
+        if not all((job.reference, *(sample.outcome for sample in job.samples))):
+            _refuse(context, "The request needs the reference target, and its outcomes.")
+        run = functools.partial(changes.compare, self._ready(context)[0]["target"])
+        return to_proto(self._on_worker(context, run, job), pb.CompareResponse)
 
     def GetUsage(self, request: pb.GetUsageRequest, context: Context) -> pb.GetUsageResponse:
         return pb.GetUsageResponse(cpu_seconds=self._pool.cpu_seconds())

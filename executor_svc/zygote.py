@@ -40,6 +40,7 @@ class TargetOptions:
     python: str
     device: str = "cpu"
     modules: tuple[str, ...] = ()
+    tolerances: tuple[tuple[str, tuple[float, float]], ...] = ()
 
 
 class Zygote:
@@ -82,7 +83,8 @@ class Zygote:
                 theirs.close()
                 self._pipe.settimeout(_START_SECONDS)
                 options = self.options
-                frames.send(self._pipe, (options.library, options.device, list(options.modules)))
+                settings = (list(options.modules), dict(options.tolerances))
+                frames.send(self._pipe, (options.library, options.device, *settings))
                 state, description = frames.receive(self._pipe)
             except (EOFError, OSError) as error:
                 log.seek(0)

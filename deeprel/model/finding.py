@@ -25,6 +25,13 @@ class Fault(Enum):
     UNSTABLE = "unstable"
     HANG = "hang"
     DOC = "doc"
+    CHANGED = "changed"
+
+
+class Presence(Enum):
+    UNKNOWN = "unknown"
+    PRESENT = "present"
+    ABSENT = "absent"
 
 
 class Status(Enum):
@@ -39,6 +46,8 @@ class Status(Enum):
 
 # The category of crashes on invalid input, which reports gather under one heading.
 MISSING_CHECK = "missing argument check"
+# The symptom and the category of an API that a later target has lost.
+REMOVED = "removed"
 
 
 @dataclass(frozen=True)

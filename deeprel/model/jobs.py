@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from deeprel.model.api import Api, Seed
+from deeprel.model.api import Api, Seed, Target
 from deeprel.model.expr import Arguments
-from deeprel.model.finding import Disagreement, Finding
+from deeprel.model.finding import Disagreement, Finding, Outcome, Presence
 from deeprel.model.relation import Relation
 
 
@@ -80,3 +80,58 @@ class ExamineRequest:
 class ExamineResponse:
     finding: Finding
     demote: bool = False
+
+
+@dataclass(frozen=True)
+class ReplayRequest:
+    finding: Finding
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class ReplayResponse:
+    presence: Presence
+
+
+@dataclass(frozen=True)
+class DrawRequest:
+    source: Api
+    seeds: tuple[Seed, ...]
+    random_seed: int = 0
+    start: int = 0
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Sample:
+    signature: int
+    arguments: Arguments
+    outcome: Outcome
+    changes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DrawResponse:
+    samples: tuple[Sample, ...] = ()
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    source: Api
+    samples: tuple[Sample, ...]
+    reference: Target
+    confirm: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    sample: int
+    symptom: str
+    outcome: Outcome
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True)
+class CompareResponse:
+    changes: tuple[Change, ...] = ()
+    dismissed: dict[str, int] = field(default_factory=dict)

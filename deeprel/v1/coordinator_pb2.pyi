@@ -73,6 +73,56 @@ COVERAGE_STATUS_UNCOVERED: CoverageStatus.ValueType  # 2
 COVERAGE_STATUS_SKIPPED: CoverageStatus.ValueType  # 3
 Global___CoverageStatus: _TypeAlias = CoverageStatus  # noqa: Y015
 
+class _History:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _HistoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_History.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    HISTORY_UNSPECIFIED: _History.ValueType  # 0
+    """There was no earlier campaign."""
+    HISTORY_NEW: _History.ValueType  # 1
+    HISTORY_KNOWN: _History.ValueType  # 2
+    HISTORY_BACK: _History.ValueType  # 3
+    """It had been fixed."""
+    HISTORY_FIXED: _History.ValueType  # 4
+    """Its reproducer passes, for the first time or as it did before."""
+    HISTORY_STILL_FIXED: _History.ValueType  # 5
+
+class History(_History, metaclass=_HistoryEnumTypeWrapper):
+    """What the earlier campaigns of a target knew of a finding."""
+
+HISTORY_UNSPECIFIED: History.ValueType  # 0
+"""There was no earlier campaign."""
+HISTORY_NEW: History.ValueType  # 1
+HISTORY_KNOWN: History.ValueType  # 2
+HISTORY_BACK: History.ValueType  # 3
+"""It had been fixed."""
+HISTORY_FIXED: History.ValueType  # 4
+"""Its reproducer passes, for the first time or as it did before."""
+HISTORY_STILL_FIXED: History.ValueType  # 5
+Global___History: _TypeAlias = History  # noqa: Y015
+
+class _Mark:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MarkEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mark.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MARK_UNSPECIFIED: _Mark.ValueType  # 0
+    MARK_CONFIRMED: _Mark.ValueType  # 1
+    MARK_REPORTED: _Mark.ValueType  # 2
+    MARK_NOT_A_BUG: _Mark.ValueType  # 3
+
+class Mark(_Mark, metaclass=_MarkEnumTypeWrapper):
+    """A person's verdict on a finding."""
+
+MARK_UNSPECIFIED: Mark.ValueType  # 0
+MARK_CONFIRMED: Mark.ValueType  # 1
+MARK_REPORTED: Mark.ValueType  # 2
+MARK_NOT_A_BUG: Mark.ValueType  # 3
+Global___Mark: _TypeAlias = Mark  # noqa: Y015
+
 @_typing.final
 class Settings(_message.Message):
     """What a campaign does. Zero and empty mean the default."""
@@ -90,6 +140,8 @@ class Settings(_message.Message):
     ONLY_SEEDS_FIELD_NUMBER: _builtins.int
     DOCS_PATH_FIELD_NUMBER: _builtins.int
     TWINS_FIELD_NUMBER: _builtins.int
+    SKIP_FIELD_NUMBER: _builtins.int
+    MEMBER_FIELD_NUMBER: _builtins.int
     budget_seconds: _builtins.float
     """Wall time. Default: 600, or no limit if there is a number of cases."""
     cases: _builtins.int
@@ -105,6 +157,10 @@ class Settings(_message.Message):
     """Harvest no seeds from the library."""
     docs_path: _builtins.str
     """A folder of HTML documentation on the coordinator's machine."""
+    member: _builtins.int
+    """For one target of a matrix: the place of its executor among the coordinator's, from 1.
+    A glob in `apis` may then match nothing.
+    """
     @_builtins.property
     def apis(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Globs over names and aliases that choose the sources. Default: all."""
@@ -116,6 +172,10 @@ class Settings(_message.Message):
     @_builtins.property
     def twins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names of twins, or "none" alone. Default: all that the target offers."""
+
+    @_builtins.property
+    def skip(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Globs over names and aliases of APIs that are neither sources nor partners."""
 
     def __init__(
         self,
@@ -131,10 +191,12 @@ class Settings(_message.Message):
         only_seeds: _builtins.bool = ...,
         docs_path: _builtins.str = ...,
         twins: _abc.Iterable[_builtins.str] | None = ...,
+        skip: _abc.Iterable[_builtins.str] | None = ...,
+        member: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "budget_seconds", b"budget_seconds", "cases", b"cases", "docs_path", b"docs_path", "iterations", b"iterations", "only_seeds", b"only_seeds", "paper", b"paper", "random_seed", b"random_seed", "seed_paths", b"seed_paths", "top_k", b"top_k", "twins", b"twins"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "budget_seconds", b"budget_seconds", "cases", b"cases", "docs_path", b"docs_path", "iterations", b"iterations", "member", b"member", "only_seeds", b"only_seeds", "paper", b"paper", "random_seed", b"random_seed", "seed_paths", b"seed_paths", "skip", b"skip", "top_k", b"top_k", "twins", b"twins"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -205,6 +267,8 @@ class Stats(_message.Message):
     FUZZ_CPU_SECONDS_FIELD_NUMBER: _builtins.int
     COORDINATOR_CPU_SECONDS_FIELD_NUMBER: _builtins.int
     WORKER_SECONDS_FIELD_NUMBER: _builtins.int
+    TIMELINE_FIELD_NUMBER: _builtins.int
+    COMPARED_CASES_FIELD_NUMBER: _builtins.int
     apis: _builtins.int
     """APIs that are not skipped, and those of them that were called successfully."""
     covered_apis: _builtins.int
@@ -230,6 +294,8 @@ class Stats(_message.Message):
     fuzz_cpu_seconds: _builtins.float
     """Processor time since fuzzing began: of all four services, and of the coordinator alone."""
     coordinator_cpu_seconds: _builtins.float
+    compared_cases: _builtins.int
+    """In a matrix: the valid cases that ran on two targets."""
     @_builtins.property
     def counts(self) -> _executor_pb2.Counts: ...
     @_builtins.property
@@ -239,6 +305,10 @@ class Stats(_message.Message):
     @_builtins.property
     def worker_seconds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The workers' time by activity: "verify", "fuzz", "slow" and "examine"."""
+
+    @_builtins.property
+    def timeline(self) -> _containers.RepeatedCompositeFieldContainer[Global___Moment]:
+        """At growing intervals."""
 
     def __init__(
         self,
@@ -262,14 +332,72 @@ class Stats(_message.Message):
         fuzz_cpu_seconds: _builtins.float = ...,
         coordinator_cpu_seconds: _builtins.float = ...,
         worker_seconds: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        timeline: _abc.Iterable[Global___Moment] | None = ...,
+        compared_cases: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "bugs", b"bugs", "coordinator_cpu_seconds", b"coordinator_cpu_seconds", "counts", b"counts", "covered_apis", b"covered_apis", "failed_requests", b"failed_requests", "fuzz_cpu_seconds", b"fuzz_cpu_seconds", "fuzzed_sources", b"fuzzed_sources", "groups", b"groups", "noise", b"noise", "preparation_seconds", b"preparation_seconds", "relations", b"relations", "round", b"round", "sources", b"sources", "suspects", b"suspects", "uncached_seconds", b"uncached_seconds", "unexamined_groups", b"unexamined_groups", "wall_seconds", b"wall_seconds", "worker_seconds", b"worker_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "bugs", b"bugs", "compared_cases", b"compared_cases", "coordinator_cpu_seconds", b"coordinator_cpu_seconds", "counts", b"counts", "covered_apis", b"covered_apis", "failed_requests", b"failed_requests", "fuzz_cpu_seconds", b"fuzz_cpu_seconds", "fuzzed_sources", b"fuzzed_sources", "groups", b"groups", "noise", b"noise", "preparation_seconds", b"preparation_seconds", "relations", b"relations", "round", b"round", "sources", b"sources", "suspects", b"suspects", "timeline", b"timeline", "uncached_seconds", b"uncached_seconds", "unexamined_groups", b"unexamined_groups", "wall_seconds", b"wall_seconds", "worker_seconds", b"worker_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Stats: _TypeAlias = Stats  # noqa: Y015
+
+@_typing.final
+class Moment(_message.Message):
+    """How far a campaign had come."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: _builtins.int
+    COVERED_APIS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    covered_apis: _builtins.int
+    def __init__(
+        self,
+        *,
+        seconds: _builtins.float = ...,
+        covered_apis: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["covered_apis", b"covered_apis", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Moment: _TypeAlias = Moment  # noqa: Y015
+
+@_typing.final
+class Member(_message.Message):
+    """One target of a matrix."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    """Its own campaign; empty if it had none."""
+    error: _builtins.str
+    """Why it cannot be used, or stopped."""
+    @_builtins.property
+    def target(self) -> _model_pb2.Target:
+        """As far as it is known, if the target cannot be used."""
+
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        target: _model_pb2.Target | None = ...,
+        error: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "error", b"error", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Member: _TypeAlias = Member  # noqa: Y015
 
 @_typing.final
 class Campaign(_message.Message):
@@ -288,6 +416,7 @@ class Campaign(_message.Message):
     STATS_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     BUG_TEMPLATE_FIELD_NUMBER: _builtins.int
+    MEMBERS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     state: Global___CampaignState.ValueType
     error: _builtins.str
@@ -308,6 +437,12 @@ class Campaign(_message.Message):
     def stats(self) -> Global___Stats: ...
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Member]:
+        """For a matrix, its targets. Its `target`, coverage, relations and seeds are those of the first
+        that had a campaign.
+        """
+
     def __init__(
         self,
         *,
@@ -322,10 +457,11 @@ class Campaign(_message.Message):
         stats: Global___Stats | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         bug_template: _builtins.str = ...,
+        members: _abc.Iterable[Global___Member] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "stats", b"stats", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bug_template", b"bug_template", "done", b"done", "error", b"error", "id", b"id", "phase", b"phase", "settings", b"settings", "state", b"state", "stats", b"stats", "target", b"target", "total", b"total", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bug_template", b"bug_template", "done", b"done", "error", b"error", "id", b"id", "members", b"members", "phase", b"phase", "settings", b"settings", "state", b"state", "stats", b"stats", "target", b"target", "total", b"total", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -340,22 +476,28 @@ class StartCampaignRequest(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
     SPENT_SECONDS_FIELD_NUMBER: _builtins.int
+    MEMBERS_FIELD_NUMBER: _builtins.int
     fresh: _builtins.bool
     """Do not resume an unfinished campaign with the same settings and build."""
     spent_seconds: _builtins.float
     """The part of the budget that the caller has used already."""
     @_builtins.property
     def settings(self) -> Global___Settings: ...
+    @_builtins.property
+    def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Member]:
+        """Makes it a matrix, which compares these instead of fuzzing: one for each executor, in order."""
+
     def __init__(
         self,
         *,
         settings: Global___Settings | None = ...,
         fresh: _builtins.bool = ...,
         spent_seconds: _builtins.float = ...,
+        members: _abc.Iterable[Global___Member] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "settings", b"settings", "spent_seconds", b"spent_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "members", b"members", "settings", b"settings", "spent_seconds", b"spent_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -702,19 +844,38 @@ class ReportedFinding(_message.Message):
 
     FINDING_FIELD_NUMBER: _builtins.int
     FOUND_AFTER_SECONDS_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    MARK_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    PRESENT_FIELD_NUMBER: _builtins.int
+    TREND_FIELD_NUMBER: _builtins.int
     found_after_seconds: _builtins.float
     """The campaign's wall time when the cause first showed at this level."""
+    history: Global___History.ValueType
+    mark: Global___Mark.ValueType
+    note: _builtins.str
+    trend: _builtins.str
+    """The same for people, such as "fixed in 2.13.0"."""
     @_builtins.property
     def finding(self) -> _model_pb2.Finding: ...
+    @_builtins.property
+    def present(self) -> _containers.RepeatedScalarFieldContainer[_model_pb2.Presence.ValueType]:
+        """In a matrix, one for each member."""
+
     def __init__(
         self,
         *,
         finding: _model_pb2.Finding | None = ...,
         found_after_seconds: _builtins.float = ...,
+        history: Global___History.ValueType = ...,
+        mark: Global___Mark.ValueType = ...,
+        note: _builtins.str = ...,
+        present: _abc.Iterable[_model_pb2.Presence.ValueType] | None = ...,
+        trend: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finding", b"finding"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finding", b"finding", "found_after_seconds", b"found_after_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finding", b"finding", "found_after_seconds", b"found_after_seconds", "history", b"history", "mark", b"mark", "note", b"note", "present", b"present", "trend", b"trend"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -729,9 +890,12 @@ class ListFindingsRequest(_message.Message):
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
+    FIXED_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     fingerprint: _builtins.str
     """Only those with a fingerprint that starts with this."""
+    fixed: _builtins.bool
+    """List the earlier findings that are fixed instead."""
     @_builtins.property
     def page(self) -> Global___Page: ...
     def __init__(
@@ -740,10 +904,11 @@ class ListFindingsRequest(_message.Message):
         campaign: _builtins.str = ...,
         page: Global___Page | None = ...,
         fingerprint: _builtins.str = ...,
+        fixed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "fingerprint", b"fingerprint", "page", b"page"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "fingerprint", b"fingerprint", "fixed", b"fixed", "page", b"page"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -855,3 +1020,50 @@ class ListSeedsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListSeedsResponse: _TypeAlias = ListSeedsResponse  # noqa: Y015
+
+@_typing.final
+class MarkFindingRequest(_message.Message):
+    """A mark for all fingerprints of one finding."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    MARK_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    mark: Global___Mark.ValueType
+    """Unspecified takes the mark away."""
+    note: _builtins.str
+    """Such as the link to a report."""
+    @_builtins.property
+    def fingerprints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        fingerprints: _abc.Iterable[_builtins.str] | None = ...,
+        mark: Global___Mark.ValueType = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "mark", b"mark", "note", b"note"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkFindingRequest: _TypeAlias = MarkFindingRequest  # noqa: Y015
+
+@_typing.final
+class MarkFindingResponse(_message.Message):
+    """The mark is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkFindingResponse: _TypeAlias = MarkFindingResponse  # noqa: Y015

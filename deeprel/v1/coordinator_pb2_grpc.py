@@ -76,6 +76,11 @@ class CoordinatorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListSeedsRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListSeedsResponse.FromString,
                 _registered_method=True)
+        self.MarkFinding = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/MarkFinding',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.FromString,
+                _registered_method=True)
 
 
 class CoordinatorServiceServicer:
@@ -140,6 +145,13 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MarkFinding(self, request, context):
+        """Records a person's verdict on a finding. It holds for all campaigns of the store.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CoordinatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -182,6 +194,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.ListSeeds,
                     request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListSeedsRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListSeedsResponse.SerializeToString,
+            ),
+            'MarkFinding': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkFinding,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -402,6 +419,33 @@ class CoordinatorService:
             '/deeprel.v1.CoordinatorService/ListSeeds',
             deeprel_dot_v1_dot_coordinator__pb2.ListSeedsRequest.SerializeToString,
             deeprel_dot_v1_dot_coordinator__pb2.ListSeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkFinding(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/MarkFinding',
+            deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,6 +53,8 @@ class CoordinatorServiceStub:
     """Lists the findings, one for each cause, the most important first."""
     ListSeeds: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListSeedsRequest, _coordinator_pb2.ListSeedsResponse]
     """Lists the seeds, by API."""
+    MarkFinding: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]
+    """Records a person's verdict on a finding. It holds for all campaigns of the store."""
 
 @_typing.type_check_only
 class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
@@ -79,6 +81,8 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Lists the findings, one for each cause, the most important first."""
     ListSeeds: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListSeedsRequest, _coordinator_pb2.ListSeedsResponse]  # type: ignore[assignment]
     """Lists the seeds, by API."""
+    MarkFinding: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]  # type: ignore[assignment]
+    """Records a person's verdict on a finding. It holds for all campaigns of the store."""
 
 class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs campaigns and keeps their results. Starting a campaign is running code.
@@ -150,5 +154,13 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.ListSeedsResponse, _abc.Awaitable[_coordinator_pb2.ListSeedsResponse]]:
         """Lists the seeds, by API."""
+
+    @_abc_1.abstractmethod
+    def MarkFinding(
+        self,
+        request: _coordinator_pb2.MarkFindingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.MarkFindingResponse, _abc.Awaitable[_coordinator_pb2.MarkFindingResponse]]:
+        """Records a person's verdict on a finding. It holds for all campaigns of the store."""
 
 def add_CoordinatorServiceServicer_to_server(servicer: CoordinatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

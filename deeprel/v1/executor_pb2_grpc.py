@@ -76,6 +76,21 @@ class ExecutorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_executor__pb2.RunRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_executor__pb2.RunResponse.FromString,
                 _registered_method=True)
+        self.Replay = channel.unary_unary(
+                '/deeprel.v1.ExecutorService/Replay',
+                request_serializer=deeprel_dot_v1_dot_executor__pb2.ReplayRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_executor__pb2.ReplayResponse.FromString,
+                _registered_method=True)
+        self.Draw = channel.unary_unary(
+                '/deeprel.v1.ExecutorService/Draw',
+                request_serializer=deeprel_dot_v1_dot_executor__pb2.DrawRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_executor__pb2.DrawResponse.FromString,
+                _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/deeprel.v1.ExecutorService/Compare',
+                request_serializer=deeprel_dot_v1_dot_executor__pb2.CompareRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_executor__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.GetUsage = channel.unary_unary(
                 '/deeprel.v1.ExecutorService/GetUsage',
                 request_serializer=deeprel_dot_v1_dot_executor__pb2.GetUsageRequest.SerializeToString,
@@ -144,6 +159,27 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Replay(self, request, context):
+        """Runs a finding's reproducer in a fresh child.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Draw(self, request, context):
+        """Draws cases of one source, and returns those that it accepts with their results.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Runs another target's samples, and judges the differences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetUsage(self, request, context):
         """Reports the processor time used so far.
         """
@@ -193,6 +229,21 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.Run,
                     request_deserializer=deeprel_dot_v1_dot_executor__pb2.RunRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_executor__pb2.RunResponse.SerializeToString,
+            ),
+            'Replay': grpc.unary_unary_rpc_method_handler(
+                    servicer.Replay,
+                    request_deserializer=deeprel_dot_v1_dot_executor__pb2.ReplayRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_executor__pb2.ReplayResponse.SerializeToString,
+            ),
+            'Draw': grpc.unary_unary_rpc_method_handler(
+                    servicer.Draw,
+                    request_deserializer=deeprel_dot_v1_dot_executor__pb2.DrawRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_executor__pb2.DrawResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=deeprel_dot_v1_dot_executor__pb2.CompareRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_executor__pb2.CompareResponse.SerializeToString,
             ),
             'GetUsage': grpc.unary_unary_rpc_method_handler(
                     servicer.GetUsage,
@@ -418,6 +469,87 @@ class ExecutorService:
             '/deeprel.v1.ExecutorService/Run',
             deeprel_dot_v1_dot_executor__pb2.RunRequest.SerializeToString,
             deeprel_dot_v1_dot_executor__pb2.RunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Replay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.ExecutorService/Replay',
+            deeprel_dot_v1_dot_executor__pb2.ReplayRequest.SerializeToString,
+            deeprel_dot_v1_dot_executor__pb2.ReplayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Draw(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.ExecutorService/Draw',
+            deeprel_dot_v1_dot_executor__pb2.DrawRequest.SerializeToString,
+            deeprel_dot_v1_dot_executor__pb2.DrawResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.ExecutorService/Compare',
+            deeprel_dot_v1_dot_executor__pb2.CompareRequest.SerializeToString,
+            deeprel_dot_v1_dot_executor__pb2.CompareResponse.FromString,
             options,
             channel_credentials,
             insecure,

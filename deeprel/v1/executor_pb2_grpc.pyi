@@ -51,6 +51,12 @@ class ExecutorServiceStub:
     """Replays, shrinks and judges a disagreement."""
     Run: _grpc.UnaryUnaryMultiCallable[_executor_pb2.RunRequest, _executor_pb2.RunResponse]
     """Runs literal calls."""
+    Replay: _grpc.UnaryUnaryMultiCallable[_executor_pb2.ReplayRequest, _executor_pb2.ReplayResponse]
+    """Runs a finding's reproducer in a fresh child."""
+    Draw: _grpc.UnaryUnaryMultiCallable[_executor_pb2.DrawRequest, _executor_pb2.DrawResponse]
+    """Draws cases of one source, and returns those that it accepts with their results."""
+    Compare: _grpc.UnaryUnaryMultiCallable[_executor_pb2.CompareRequest, _executor_pb2.CompareResponse]
+    """Runs another target's samples, and judges the differences."""
     GetUsage: _grpc.UnaryUnaryMultiCallable[_executor_pb2.GetUsageRequest, _executor_pb2.GetUsageResponse]
     """Reports the processor time used so far."""
 
@@ -77,6 +83,12 @@ class ExecutorServiceAsyncStub(ExecutorServiceStub):
     """Replays, shrinks and judges a disagreement."""
     Run: _aio.UnaryUnaryMultiCallable[_executor_pb2.RunRequest, _executor_pb2.RunResponse]  # type: ignore[assignment]
     """Runs literal calls."""
+    Replay: _aio.UnaryUnaryMultiCallable[_executor_pb2.ReplayRequest, _executor_pb2.ReplayResponse]  # type: ignore[assignment]
+    """Runs a finding's reproducer in a fresh child."""
+    Draw: _aio.UnaryUnaryMultiCallable[_executor_pb2.DrawRequest, _executor_pb2.DrawResponse]  # type: ignore[assignment]
+    """Draws cases of one source, and returns those that it accepts with their results."""
+    Compare: _aio.UnaryUnaryMultiCallable[_executor_pb2.CompareRequest, _executor_pb2.CompareResponse]  # type: ignore[assignment]
+    """Runs another target's samples, and judges the differences."""
     GetUsage: _aio.UnaryUnaryMultiCallable[_executor_pb2.GetUsageRequest, _executor_pb2.GetUsageResponse]  # type: ignore[assignment]
     """Reports the processor time used so far."""
 
@@ -148,6 +160,30 @@ class ExecutorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_executor_pb2.RunResponse, _abc.Awaitable[_executor_pb2.RunResponse]]:
         """Runs literal calls."""
+
+    @_abc_1.abstractmethod
+    def Replay(
+        self,
+        request: _executor_pb2.ReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_executor_pb2.ReplayResponse, _abc.Awaitable[_executor_pb2.ReplayResponse]]:
+        """Runs a finding's reproducer in a fresh child."""
+
+    @_abc_1.abstractmethod
+    def Draw(
+        self,
+        request: _executor_pb2.DrawRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_executor_pb2.DrawResponse, _abc.Awaitable[_executor_pb2.DrawResponse]]:
+        """Draws cases of one source, and returns those that it accepts with their results."""
+
+    @_abc_1.abstractmethod
+    def Compare(
+        self,
+        request: _executor_pb2.CompareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_executor_pb2.CompareResponse, _abc.Awaitable[_executor_pb2.CompareResponse]]:
+        """Runs another target's samples, and judges the differences."""
 
     @_abc_1.abstractmethod
     def GetUsage(

@@ -159,6 +159,8 @@ class _FaultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Fault.ValueType
     FAULT_UNSTABLE: _Fault.ValueType  # 6
     FAULT_HANG: _Fault.ValueType  # 7
     FAULT_DOC: _Fault.ValueType  # 8
+    FAULT_CHANGED: _Fault.ValueType  # 9
+    """A difference between two targets that is no fault by itself."""
 
 class Fault(_Fault, metaclass=_FaultEnumTypeWrapper):
     """What went wrong."""
@@ -172,7 +174,31 @@ FAULT_INVALID_OUTPUT: Fault.ValueType  # 5
 FAULT_UNSTABLE: Fault.ValueType  # 6
 FAULT_HANG: Fault.ValueType  # 7
 FAULT_DOC: Fault.ValueType  # 8
+FAULT_CHANGED: Fault.ValueType  # 9
+"""A difference between two targets that is no fault by itself."""
 Global___Fault: _TypeAlias = Fault  # noqa: Y015
+
+class _Presence:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PresenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Presence.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PRESENCE_UNSPECIFIED: _Presence.ValueType  # 0
+    PRESENCE_UNKNOWN: _Presence.ValueType  # 1
+    """The target lacks the API, or could not run the case."""
+    PRESENCE_PRESENT: _Presence.ValueType  # 2
+    PRESENCE_ABSENT: _Presence.ValueType  # 3
+
+class Presence(_Presence, metaclass=_PresenceEnumTypeWrapper):
+    """Whether a finding shows on a target."""
+
+PRESENCE_UNSPECIFIED: Presence.ValueType  # 0
+PRESENCE_UNKNOWN: Presence.ValueType  # 1
+"""The target lacks the API, or could not run the case."""
+PRESENCE_PRESENT: Presence.ValueType  # 2
+PRESENCE_ABSENT: Presence.ValueType  # 3
+Global___Presence: _TypeAlias = Presence  # noqa: Y015
 
 class _Status:
     ValueType = _typing.NewType("ValueType", _builtins.int)

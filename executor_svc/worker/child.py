@@ -13,6 +13,7 @@ from executor_svc.worker import confine, frames, literal, native
 from executor_svc.worker.board import Board, Death
 from executor_svc.worker.fuzzing import batch, verify
 from executor_svc.worker.judging import trial
+from executor_svc.worker.matrix import draw, judge, script
 from executor_svc.worker.reproducer import write_reproducer
 from executor_svc.worker.runtime import Runtime, SpoiledError
 from executor_svc.worker.seeding import admit, catalog, examples, guess, scripts
@@ -35,6 +36,10 @@ JOBS: dict[str, Job] = {
     "run": literal.run_calls,
     "kernels": literal.list_kernels,
     "execute": literal.execute_script,
+    "missing": judge.missing_names,
+    "draw": draw.draw_samples,
+    "judge": judge.judge_samples,
+    "change-script": script.write_script,
 }
 
 

@@ -30,7 +30,13 @@ def main(descriptor: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _load(pipe: socket.socket, library: str, device: str, modules: list[str]) -> Runtime:
+def _load(
+    pipe: socket.socket,
+    library: str,
+    device: str,
+    modules: list[str],
+    tolerances: dict[str, tuple[float, float]],
+) -> Runtime:
     scratch = os.getcwd()
     os.environ.update(HOME=scratch, TMPDIR=scratch, XDG_CACHE_HOME=scratch)
     missing = confine.confine(scratch, uses_device=device != "cpu")
@@ -43,6 +49,9 @@ def _load(pipe: socket.socket, library: str, device: str, modules: list[str]) ->
     except LoadError as error:
         frames.send(pipe, ("refused", str(error)))
         raise EOFError from error
+    from executor_svc.worker.judging.compare import TOLERANCES
+
+    TOLERANCES.update(tolerances)
     adapter = runtime.adapter
     description = {
         "target": describe_target(library, runtime),

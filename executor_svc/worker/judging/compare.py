@@ -12,6 +12,8 @@ from executor_svc.worker.arrays import Array
 from executor_svc.worker.capture import is_opaque
 
 _NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
+# The user's relative and absolute tolerances, by dtype. Set once, as the process starts.
+TOLERANCES: dict[str, tuple[float, float]] = {}
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ def tolerance(*dtypes: str) -> tuple[float, float]:
     errors = [arrays.float_limits(dtype)[0] for dtype in dtypes if arrays.is_inexact(dtype)]
     if not errors:
         return 0.0, 0.0
+    chosen = [TOLERANCES[dtype] for dtype in dtypes if dtype in TOLERANCES]
     root = max(errors) ** 0.5
-    return max(root, 1e-6), max(root / 4, 1e-7)
+    limits = [(max(root, 1e-6), max(root / 4, 1e-7)), *chosen]
+    return max(relative for relative, _ in limits), max(absolute for _, absolute in limits)
 
 
 def difference(left: Expr, right: Expr, same_dtype: bool = False) -> Difference | None:

@@ -1,0 +1,1 @@
+"""Replays findings, and compares this target with the recorded results of another."""

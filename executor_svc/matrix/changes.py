@@ -1,0 +1,121 @@
+"""Finds where this target differs from another one's samples, and writes that up."""
+
+from collections import Counter
+from dataclasses import replace
+
+from deeprel.model.api import Target, family, invocation
+from deeprel.model.finding import (
+    REMOVED,
+    Evidence,
+    Fault,
+    Finding,
+    Level,
+    Outcome,
+    Status,
+    fingerprint,
+)
+from deeprel.model.jobs import Change, CompareRequest, CompareResponse, DrawRequest, DrawResponse
+from executor_svc.examine import wording
+from executor_svc.examine.shrink import complexity
+from executor_svc.worker.judging.compare import difference
+from executor_svc.worker.judging.features import features
+from executor_svc.worker.matrix.judge import CRASHES, REJECTS, Verdict
+from executor_svc.workers import Worker
+
+_PER_SYMPTOM = 3
+# By symptom, in the order of their rank: a silent change is the hardest to notice.
+_CATEGORIES = {
+    "values": "other value",
+    "shape": "other shape",
+    "dtype": "other dtype",
+    "structure": "other structure",
+    CRASHES: "now crashes",
+    REMOVED: REMOVED,
+    REJECTS: "now rejected",
+    "nan": "other value",
+    "inf": "other value",
+}
+
+
+def draw(worker: Worker, request: DrawRequest) -> DrawResponse:
+    """The most ordinary and smallest come first, so that they become the findings' cases."""
+    distinct = {repr(s.arguments): s for s in reversed(worker.collect("draw", request))}
+    ordered = sorted(
+        distinct.values(),
+        key=lambda s: (len(features(s.arguments)), len(s.changes), complexity(s.arguments)),
+    )
+    return DrawResponse(tuple(ordered))
+
+
+def compare(target: Target, worker: Worker, request: CompareRequest) -> CompareResponse:
+    if request.confirm:
+        worker.discard()
+    verdicts = _verdicts(worker, request)
+    kept: Counter[str] = Counter()
+    changes = []
+    for place, symptom, excuse, outcome in verdicts:
+        if not excuse and kept[symptom] < _PER_SYMPTOM:
+            kept[symptom] += 1
+            changes.append(Change(place, symptom, outcome))
+    if request.confirm:
+        changes = [replace(c, finding=_finding(target, worker, request, c)) for c in changes]
+    dismissed = Counter(excuse for _, _, excuse, _ in verdicts if excuse)
+    return CompareResponse(tuple(changes), dict(dismissed))
+
+
+def _verdicts(worker: Worker, request: CompareRequest) -> list[Verdict]:
+    name = request.source.name
+    if worker.collect("missing", [name]):
+        return [(0, REMOVED, "", Outcome(Status.EXCEPTION, None, "AttributeError", f"no {name}"))]
+    verdicts: list[Verdict] = worker.collect("judge", request)
+    # A library may keep the name, only to say that the function is gone.
+    farewells = [v for v in verdicts if v[1] == REJECTS and "removed" in v[3].message]
+    if len(farewells) == len(request.samples):
+        return [(0, REMOVED, "", farewells[0][3])]
+    return verdicts
+
+
+def _finding(target: Target, worker: Worker, request: CompareRequest, change: Change) -> Finding:
+    api, sample = request.source, request.samples[change.sample]
+    before, after = _labels(request.reference, target)
+    ((script, code),) = worker.collect("change-script", (api, sample, change.outcome))
+    symptom, now = change.symptom, wording.outcome_text(change.outcome)
+    when = wording.circumstance(sample.arguments, {}, sample.changes)
+    reason = f"{before} accepts this call. On {after}: {now}"
+    found = difference(change.outcome.value, sample.outcome.value, same_dtype=True)
+    if symptom == REMOVED:
+        title = f"{api.name} is removed in {after}"
+    elif change.outcome.status is Status.SUCCESS and found:
+        new, old = wording.contrast(found.left, found.right, symptom)
+        title = f"{api.name} gives {new} on {after}, but {old} on {before}, {when}"
+        reason = "Both accept the call, and no rounding, tie or randomness explains the difference."
+    else:
+        title = f"{api.name} {'crashes' if symptom == CRASHES else 'fails'} on {after} {when}"
+    oddness = len(_CATEGORIES) * bool(features(sample.arguments))
+    return Finding(
+        (fingerprint(target.library, Fault.CHANGED, (api.name,), symptom),),
+        Level.SUSPECT,
+        Fault.CHANGED,
+        (api.name,),
+        title,
+        reason,
+        script,
+        causes=(f"{family(api.name)} {symptom} {change.outcome.error}",),
+        category=_CATEGORIES[symptom],
+        rank=list(_CATEGORIES).index(symptom) + oddness,
+        evidence=(
+            Evidence(before, code, wording.outcome_text(sample.outcome)),
+            Evidence(after, code, now),
+        ),
+        calls=(invocation(api.name, api.signatures[sample.signature], sample.arguments),),
+    )
+
+
+def _labels(reference: Target, target: Target) -> tuple[str, str]:
+    """As little as tells the two apart."""
+    if reference.device == target.device:
+        same = reference.version == target.version
+        return reference.version, target.version + " (other build)" * same
+    if reference.version == target.version:
+        return reference.device, target.device
+    return f"{reference.version} {reference.device}", f"{target.version} {target.device}"

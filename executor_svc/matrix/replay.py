@@ -1,0 +1,47 @@
+"""Says whether a finding's reproducer fails on this target."""
+
+from deeprel.model.expr import Name, walk
+from deeprel.model.finding import REMOVED, Fault, Finding, Presence, Status
+from deeprel.model.jobs import ReplayRequest, ReplayResponse
+from executor_svc.examine.bench import Bench
+from executor_svc.workers import Worker
+
+_SECONDS, _COMPILING_SECONDS, _HANG_SECONDS = 20.0, 120.0, 5.0
+# Reading freed memory does not kill every time.
+_CRASH_ATTEMPTS = 3
+_BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
+
+
+def replay(device: str, worker: Worker, request: ReplayRequest) -> ReplayResponse:
+    finding = request.finding
+    names = sorted({node.path for node in walk(list(finding.calls)) if type(node) is Name})
+    # A script that takes any clean error for a fix would take a missing API for one too.
+    if worker.collect("missing", names):
+        return ReplayResponse(Presence.PRESENT if finding.category == REMOVED else Presence.UNKNOWN)
+    script = finding.reproducer.replace(f'device="{request.device}"', f'device="{device}"')
+    bench = Bench(worker)
+    for _ in range(_CRASH_ATTEMPTS if finding.fault is Fault.CRASH else 1):
+        bench.refresh(generous=True)
+        presence = _run(worker, finding, script)
+        if presence is not Presence.ABSENT:
+            break
+    bench.refresh()
+    return ReplayResponse(presence)
+
+
+def _run(worker: Worker, finding: Finding, script: str) -> Presence:
+    fault = finding.fault
+    seconds = _COMPILING_SECONDS if finding.twin == "compiled" else _SECONDS
+    errors: list[str] = []
+    death = worker.run(
+        "execute", (script, _HANG_SECONDS if fault is Fault.HANG else seconds), errors.append
+    )
+    if death:
+        shows = death.outcome.status is (Status.TIMEOUT if fault is Fault.HANG else Status.CRASH)
+    elif not errors[0]:
+        return Presence.ABSENT
+    elif fault in (Fault.DOC, Fault.CHANGED):
+        shows = errors[0] not in _BROKEN_SCRIPT
+    else:
+        shows = errors[0] == "AssertionError"
+    return Presence.PRESENT if shows else Presence.UNKNOWN

@@ -1,0 +1,1 @@
+"""The jobs by which two targets run the same cases."""
