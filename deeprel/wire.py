@@ -29,6 +29,11 @@ _NODE_FIELDS = {
     nodes.Op: "op",
     nodes.Lambda: "function",
 }
+# The same ones come in request after request, and the model's objects are never changed.
+_RECURRING = frozenset(("Arg", "Parameter", "Api", "Seed", "TwinForm"))
+_MAX_CONVERTED = 20_000
+_MAX_RECURRING_BYTES = 2048
+_converted: dict[tuple[type, bytes], Any] = {}
 
 
 def to_proto(value: object, message_type: type[M]) -> M:
@@ -100,6 +105,20 @@ def _encode(value: object, descriptor: Any) -> dict[str, Any]:
 
 
 def _model(message: Any) -> Any:
+    if message.DESCRIPTOR.name not in _RECURRING:
+        return _convert(message)
+    key = type(message), message.SerializeToString()
+    found = _converted.get(key)
+    if found is None:
+        found = _convert(message)
+        if len(_converted) >= _MAX_CONVERTED:
+            _converted.clear()
+        if len(key[1]) <= _MAX_RECURRING_BYTES:
+            _converted[key] = found
+    return found
+
+
+def _convert(message: Any) -> Any:
     values = {name: read(message) for name, read in _decoders(message.DESCRIPTOR)}
     return MODEL_TYPES[message.DESCRIPTOR.name](**values)
 

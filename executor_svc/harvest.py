@@ -46,16 +46,21 @@ class Harvest:
         chosen = [name for name in self._apis if family(name) in families]
         self._run("examples", chosen, -(-len(chosen) // 8))
         self._admit_pending("example", _CALLS_PER_API, families)
+        raw_calls, self._calls = self._calls, []
         self._run("samples", chosen, len(chosen))
         self._admit_pending("sample", _CALLS_PER_API, families)
         if traced_only:
             return
-        self._admit_pending("replay", _RAW_CALLS_PER_API, families)
+        self._calls += raw_calls
+        # The second time takes the gradients of the first.
+        for _ in range(2):
+            self._admit_pending("replay", _RAW_CALLS_PER_API, families)
         # The second turn borrows from what the first has found.
         for turn in range(2):
             tasks = self._tasks(chosen, turn)
             self._run("guess", tasks, 60)
             self._admit_pending("replay", _RAW_CALLS_PER_API, families)
+        self._admit_pending("replay", _RAW_CALLS_PER_API, families)
 
     def from_calls(self, calls: Sequence[Expr]) -> None:
         self._run("admit", calls, 150, "user")

@@ -67,6 +67,9 @@ class Worker:
         deaths: list[Death] | None = None,
     ) -> Death | None:
         """Runs a job until it ends or the child dies."""
+        if self._pipe and _readable(self._pipe, 0):
+            # An idle child has nothing to say, so it is gone.
+            self._end(wait=False)
         pipe = self._pipe or self._fork()
         self.board.cells[cells.INDEX] = -1
         self.board.cells[cells.STAGE] = cells.PREPARING
@@ -115,10 +118,8 @@ class Worker:
 
     def _wait(self, pipe: socket.socket) -> Status | None:
         """None once there is something to read; else why the child must be stopped."""
-        poll = select.poll()
-        poll.register(pipe, select.POLLIN)
         tick, started, blocked, last = -1, 0.0, 0.0, 0.0
-        while not poll.poll(_POLL_MS):
+        while not _readable(pipe, _POLL_MS):
             now = time.monotonic()
             if tick != self.board.cells[cells.TICK]:
                 tick, blocked = self.board.cells[cells.TICK], 0.0
@@ -176,6 +177,12 @@ class Worker:
         """Replaces a child that has grown, or that had another memory limit."""
         if self._memory_bytes != MEMORY_BYTES or (self.pid and self._growth() > _RECYCLE_AT_GROWTH):
             self.discard()
+
+
+def _readable(pipe: socket.socket, milliseconds: int) -> bool:
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    return bool(poll.poll(milliseconds))
 
 
 class Pool:

@@ -11,6 +11,7 @@ from synth_svc.scope import Scope
 from synth_svc.side import SeededApi, Side
 
 MOST_CANDIDATES = 150
+_TWINNED_SIGNATURES = 2
 
 
 def synthesize(
@@ -28,14 +29,15 @@ def synthesize(
 
     candidates: list[Relation] = []
     # If there are too many, the signatures with the most seeds are served first.
-    for side in sorted((s for s in source.sides if s.seeds), key=lambda s: -len(s.seeds)):
+    sides = sorted((s for s in source.sides if s.seeds), key=lambda s: -len(s.seeds))
+    for place, side in enumerate(sides):
         from_templates = list(templates.propose(side, documented))
         candidates += (relation for relation in from_templates if relation.declared)
         for name, partner in matched.items():
             propose = arguments.published if paper else _for_partner
             candidates += propose(side, partner, name in equivalent)
         candidates += (relation for relation in from_templates if not relation.declared)
-        if not paper:
+        if not paper and place < _TWINNED_SIGNATURES:
             candidates += twins.propose(side, twin_forms)
     return _limited(_distinct(candidates))
 

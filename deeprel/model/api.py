@@ -40,6 +40,7 @@ class Trait:
     UNCHECKED = "unchecked"  # documents a precondition that it does not check
     STORED_ONLY = "stored-only"  # treats the unstored entries of a sparse tensor specially
     NO_GRADIENT = "no-gradient"  # its gradient is not meant to be the derivative
+    ALIAS = "alias"  # only passes the call on to another API, whose twins stand for its own
     TAKES_OUT = "takes-out"
     ELEMENTWISE = "elementwise"  # measured
 

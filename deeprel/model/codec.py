@@ -36,6 +36,9 @@ def _encode(value: Any) -> Any:
     kind = type(value)
     if kind in _PLAIN:
         return value
+    if kind is expr.Arg and type(value.value) is expr.Param:
+        # By far the most common node of a relation.
+        return {"Arg": [{"Param": [value.value.name]}, value.name, value.position, value.spread]}
     if kind is list:
         return [_encode(item) for item in value]
     if kind is tuple:
@@ -52,7 +55,8 @@ def _encode(value: Any) -> Any:
         raise TypeError(f"{kind.__name__} is not part of the model")
     if isinstance(value, Enum):
         return {kind.__name__: [value.value]}
-    return {kind.__name__: [_encode(item) for item in vars(value).values()]}
+    fields = vars(value).values()
+    return {kind.__name__: [item if type(item) in _PLAIN else _encode(item) for item in fields]}
 
 
 def _decode(tagged: dict[str, Any]) -> Any:

@@ -23,12 +23,18 @@ BINARY_OPERATORS = (
 UNARY_OPERATORS = ("-", "~")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Tensor:
     dtype: str
     shape: tuple[int, ...]
     data: bytes = b""
     form: str = ""
+
+    def __init__(
+        self, dtype: str, shape: tuple[int, ...], data: bytes = b"", form: str = ""
+    ) -> None:
+        # A third of the cost of the generated one, which matters for every result.
+        self.__dict__.update(dtype=dtype, shape=shape, data=data, form=form)
 
     @property
     def size(self) -> int:

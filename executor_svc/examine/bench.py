@@ -42,10 +42,9 @@ class Bench:
         return script, calls
 
     def script_fails(self, script: str, fault: Fault, seconds: float) -> bool:
-        self.refresh(generous=True)
+        self.refresh(generous=fault is Fault.CRASH)
         events: list[str] = []
         death = self._worker.run("execute", (script, min(seconds, HANG_SECONDS)), events.append)
-        self.refresh()
         if death:
             return death.outcome.status is Status.CRASH
         expected = fault is Fault.DOC or events[0] == "AssertionError"

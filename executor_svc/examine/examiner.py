@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import replace
 
-from deeprel.model.api import plain_call
+from deeprel.model.api import family, plain_call
 from deeprel.model.expr import Expr, substitute
 from deeprel.model.finding import Evidence, Fault, Finding, Level, Status
 from deeprel.model.jobs import ExamineRequest, ExamineResponse
@@ -50,6 +50,10 @@ def examine(
         finding = disagreements.judge_statuses(case)
     else:
         finding = faults.judge_alone(case)
+    if trial.fault is Fault.UNSTABLE and not trial.on_right:
+        kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
+        shared = [f"memory {family(kernels[0])}"] if len(kernels) == 1 else []
+        finding = replace(finding, causes=(*finding.causes, *shared))
     if finding.level is Level.NOISE:
         return ExamineResponse(_noise(trial, finding.category))
     return ExamineResponse(_with_reproducer(bench, case, finding))
@@ -59,7 +63,7 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
     found, relation = request.disagreement, request.disagreement.relation
     seconds = SLOW_SECONDS if relation and relation.slow else _SECONDS
     trial = Trial(
-        replace(request.source, summary="", snippets=(), aliases=()),
+        replace(request.source, snippets=(), aliases=()),
         found.signature,
         found.arguments,
         found.fault,
@@ -69,7 +73,9 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
         explained=not request.paper,
         seconds=max(seconds, _HANG_SECONDS) if found.fault is Fault.HANG else seconds,
     )
-    bench.refresh(generous=True)
+    # Other faults get their fresh child when the script is run, which most never need.
+    if trial.fault in (Fault.CRASH, Fault.HANG):
+        bench.refresh(generous="extreme integer" in features(trial.arguments))
     if trial.fault is Fault.VALUE and trial.explained and not (relation and relation.slow):
         unstable = trial._replace(fault=Fault.UNSTABLE, on_right=True)
         seen = bench.observe(unstable)

@@ -6,7 +6,7 @@ from deeprel.model.api import family
 from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, fingerprint
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
-from executor_svc.worker.judging.crashlog import read_crash
+from executor_svc.worker.judging.crashlog import MEMORY_ERROR, read_crash
 from executor_svc.worker.judging.features import EXTREME, features
 
 # A tied change of these classes leaves a call as valid as its seed.
@@ -43,6 +43,7 @@ def judge_alone(case: Examined) -> Finding:
             finding,
             title=f"{culprit} returns uninitialised memory {when}",
             reason="Two equal, equally seeded calls differ when only the heap's old contents do.",
+            causes=(_memory_cause(culprit),),
             category="uninitialised result",
             rank=Rank.UNSTABLE if _looks_valid(case) else Rank.UNSTABLE_ON_INVALID,
         )
@@ -68,14 +69,21 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
         if valid
         else "where an ordinary exception is due"
     )
+    causes = [f"site {crash.site}"] if crash.site else []
+    causes += [_memory_cause(finding.apis[0])] if crash.symptom == MEMORY_ERROR else []
     return replace(
         finding,
         title=f"{finding.apis[0]} {what} {when}",
         reason=f"{event}, {instead}.",
-        causes=(f"site {crash.site}",) if crash.site else (),
+        causes=tuple(causes),
         category="crash" if valid else MISSING_CHECK,
         rank=Rank.CRASH if valid else Rank.CRASH_ON_INVALID,
     )
+
+
+def _memory_cause(api: str) -> str:
+    """Reading out of bounds crashes or returns garbage, as chance has it."""
+    return f"memory {family(api)}"
 
 
 def _broken_promise(case: Examined, finding: Finding) -> Finding:

@@ -121,6 +121,10 @@ class Adapter(ABC):
         run()
         return []
 
+    def gradient_calls(self, run: Callable[[], object]) -> list[Expr]:
+        """As `raw_calls`, for the ops that differentiate those of `run`."""
+        return []
+
     def kernels(self, run: Callable[[], object]) -> list[str]:
         """The low-level operations that `run` carries out. Findings that share them are joined."""
         return [called_api(call) for call in self.raw_calls(run)]

@@ -71,8 +71,17 @@ def to_array(tensor: Tensor) -> Array:
     if not flat.size:
         return np.zeros(tensor.shape, flat.dtype)
     if flat.size < size:
-        flat = np.tile(flat, -(-size // flat.size))
+        copies = -(-size // flat.size)
+        is_text = tensor.dtype == "string"
+        flat = np.tile(flat, copies) if is_text else np.frombuffer(tensor.data * copies, flat.dtype)
     return flat[:size].reshape(tensor.shape)
+
+
+def whole_data(tensor: Tensor) -> bytes:
+    """The bytes of all its elements, for a dtype of fixed width."""
+    if len(tensor.data) == tensor.size * storage(tensor.dtype).itemsize:
+        return tensor.data
+    return bytes(to_array(tensor).tobytes())
 
 
 def from_array(array: Array, dtype: str = "", form: str = "") -> Tensor:

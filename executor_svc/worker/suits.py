@@ -12,8 +12,8 @@ from executor_svc.worker import arrays
 Test = Callable[[Sequence[Tensor]], bool]
 
 _WIDEST = ("float64", "complex128", "int64", "uint64", "bool", "string")
-# A finite difference costs three calls for each element.
-_MAX_GRADIENT_ELEMENTS = 40
+# Gradients are compared along one direction, in which one wrong element of many would not show.
+_MAX_GRADIENT_ELEMENTS = 200
 
 
 def any_size(least: int) -> Test:
@@ -47,7 +47,9 @@ def is_batch(tensors: Sequence[Tensor]) -> bool:
 
 def few_floats(tensors: Sequence[Tensor]) -> bool:
     sizes = [tensor.size for tensor in tensors if arrays.category(tensor.dtype) == "float"]
-    return 0 < sum(sizes) <= _MAX_GRADIENT_ELEMENTS and all(sizes) and not any_complex(tensors)
+    # They are computed in float64, so other dtypes would only repeat a case.
+    usual = not any(tensor.dtype.endswith("float16") for tensor in tensors)
+    return usual and 0 < sum(sizes) <= _MAX_GRADIENT_ELEMENTS and not any_complex(tensors)
 
 
 def numpy_floats(tensors: Sequence[Tensor]) -> bool:

@@ -9,7 +9,8 @@ from deeprel.model.text import numbered
 from synth_svc.side import Side
 
 # Two equal calls of these need not agree in the first place, or agree only in one layout.
-_WITHOUT_TWINS = {Trait.RANDOM, Trait.UNINITIALISED, Trait.STATEFUL, Trait.LAYOUT}
+# An alias is checked against the API that it stands for, which has the twins.
+_WITHOUT_TWINS = {Trait.RANDOM, Trait.UNINITIALISED, Trait.STATEFUL, Trait.LAYOUT, Trait.ALIAS}
 _SINGLED_OUT = 3
 _OUT = "out"
 

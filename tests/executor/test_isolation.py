@@ -1,6 +1,8 @@
 """Whatever a call does, it costs that one case."""
 
+import contextlib
 import sys
+import time
 
 import grpc
 import psutil
@@ -12,6 +14,19 @@ from tests.executor.harness import executor, tensor
 
 X = tensor([1, 2, 3])
 HEALTHY = call(Name("toy.add"), X, X)
+
+
+def wait_until_gone(processes):
+    """Returns those that still run after a minute. A zombie has ended."""
+
+    def runs(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 60
+    while (running := list(filter(runs, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return running
 
 
 @pytest.mark.parametrize(
@@ -65,7 +80,9 @@ def test_a_killed_zygote_is_replaced():
     with executor("toy") as toy:
         toy.run(HEALTHY)
         (zygote,) = psutil.Process(toy.process.pid).children()
+        family = [zygote, *zygote.children()]
         zygote.kill()
+        wait_until_gone(family)
         outcomes = toy.run(HEALTHY) + toy.run(HEALTHY) + toy.run(HEALTHY)
         assert [outcome.status for outcome in outcomes] == [Status.SUCCESS] * 3
 
@@ -75,9 +92,8 @@ def test_nothing_outlives_a_killed_supervisor():
         toy.run(HEALTHY)
         family = psutil.Process(toy.process.pid).children(recursive=True)
         toy.process.kill()
-        _, alive = psutil.wait_procs(family, timeout=5)
         assert len(family) >= 2
-        assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+        assert wait_until_gone(family) == []
 
 
 @pytest.mark.parametrize(

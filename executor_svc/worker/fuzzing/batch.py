@@ -36,6 +36,7 @@ _STATUS_EVERY = 8
 _ALWAYS_EXPLAINED, _SAMPLED_EVERY = 4, 16
 _MAX_COMPARED_BYTES = 1 << 17
 _NEW_CORPUS = 6
+_FREE_REPEATS = 8
 _STRESS_CASES, _STRESS_REPEATS = 48, 12
 
 Payload = tuple[FuzzRequest, tuple[str, ...]]
@@ -57,6 +58,8 @@ def run_batch(runtime: Runtime, payload: Payload, deaths: list[Death]) -> Iterat
         batch.try_case(index)
         if batch.found:
             yield batch.news()
+        if batch.is_exhausted():
+            break
     yield batch.summary()
 
 
@@ -147,7 +150,15 @@ class Batch:
             self._report(case, pair, *found, death=outcome)
         costly = outcome.status is not Status.CRASH
         blamed = [label for label in case.changes if label.endswith(_EXTREME)] if costly else []
-        self.notes.add_death(death.step, _owner(pair), blamed or case.changes, costly)
+        # The published mutations have no classes fine enough to avoid for a mere crash.
+        avoidable = case.changes if costly or not self.request.paper else ()
+        self.notes.add_death(death.step, _owner(pair), blamed or avoidable, costly)
+
+    def is_exhausted(self) -> bool:
+        """An API with few possible inputs soon draws only repeats."""
+        counts = self.board.counts
+        repeats = counts[RANDOM] - counts[RANDOM_DISTINCT]
+        return not self.request.paper and repeats > _FREE_REPEATS + counts[RANDOM_DISTINCT] // 4
 
     def news(self) -> FuzzResponse:
         found, self.found = tuple(self.found), []

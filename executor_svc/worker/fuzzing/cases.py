@@ -8,7 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from deeprel.model.api import Seed
-from deeprel.model.expr import Arguments, Tensor
+from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from deeprel.model.jobs import FuzzRequest
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
@@ -103,15 +103,14 @@ class Cases:
         gentle = (move for move in drawn if move.label not in rejected)
         chosen = [*itertools.islice(gentle, random.choice((1, 1, 1, 2, 2, 3))), *borrowed]
         case = self._applied(seed, arguments, chosen, is_random=True)
-        lead = lead_tensor(case.arguments)
-        flavour = random.choice(_FLAVOURS)
-        if lead is None or f"*:{flavour}" in rejected:
-            return case
-        if not arrays.is_inexact(lead.dtype) and "*:ordinary" in rejected:
-            return case
-        return Case(
-            seed, redrawn(case.arguments, flavour, random), (*case.changes, f"*:{flavour}"), True
-        )
+        lead, flavour = lead_tensor(case.arguments), random.choice(_FLAVOURS)
+        if f"*:{flavour}" in rejected:
+            flavour = next((f for f in contents.PLAIN if f"*:{f}" not in rejected), "")
+        is_index = lead and not arrays.is_inexact(lead.dtype) and "*:ordinary" in rejected
+        if lead is None or not lead.size or is_index or not flavour:
+            return Case(seed, _with_other_numbers(case.arguments, random), case.changes, True)
+        arguments = redrawn(case.arguments, flavour, random)
+        return Case(seed, arguments, (*case.changes, f"*:{flavour}"), True)
 
     def _borrowed(self, seed: Seed) -> list[Move]:
         random, pool = self._random, self._request.pool
@@ -157,6 +156,17 @@ class Cases:
         flavour = flavours[(step - 1) % len(flavours)]
         random.seed(self._request.random_seed * 1_000_003 + index)
         return Case(seed, redrawn(arguments, flavour, random), (*changes, f"*:{flavour}"))
+
+
+def _with_other_numbers(arguments: Arguments, random: Random) -> Arguments:
+    """For a call whose tensors cannot vary."""
+
+    def nudged(leaf: Expr) -> Expr:
+        if type(leaf) is float:
+            return round(leaf * random.uniform(0.2, 1.5), 3)
+        return leaf + random.choice((0, 0, 1, 2, 5)) if type(leaf) is int and leaf > 0 else leaf
+
+    return {name: map_leaves(value, nudged) for name, value in arguments.items()}
 
 
 def _is_degenerate(label: str) -> bool:

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from random import Random
-
-import numpy as np
-
 from deeprel.model.api import Api, Trait
-from deeprel.model.expr import Arguments, Tensor
-from executor_svc.worker import arrays
-from executor_svc.worker.fuzzing import contents
-from executor_svc.worker.fuzzing.moves import each_tensor, lead_tensor
+from deeprel.model.expr import Arguments
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import difference
+from executor_svc.worker.judging.elementwise import is_elementwise
 from executor_svc.worker.runtime import Side
-
-_SHAPE = (3, 4)
 
 
 def measure_traits(api: Api, side: Side, arguments: Arguments) -> tuple[str, ...]:
@@ -29,32 +21,4 @@ def measure_traits(api: Api, side: Side, arguments: Arguments) -> tuple[str, ...
         return (Trait.STATEFUL,)
     if checks.is_random(side, arguments):
         return (Trait.RANDOM,)
-    return (Trait.ELEMENTWISE,) if _is_elementwise(side, arguments) else ()
-
-
-def _is_elementwise(side: Side, arguments: Arguments) -> bool:
-    """Each element of the result follows its own inputs, wherever they stand."""
-    lead = lead_tensor(arguments)
-    if lead is None or arrays.category(lead.dtype) in ("other", "string"):
-        return False
-    random = Random(0)
-
-    def drawn(tensor: Tensor) -> Tensor:
-        flavour = "unit" if arrays.is_inexact(tensor.dtype) else "positive"
-        return contents.filled(Tensor(tensor.dtype, _SHAPE), flavour, random)
-
-    def shuffled(tensor: Tensor) -> Tensor:
-        order = np.random.RandomState(0).permutation(tensor.size)
-        values = arrays.to_array(tensor).reshape(-1)[order]
-        return arrays.from_array(values.reshape(_SHAPE), tensor.dtype)
-
-    given = each_tensor(arguments, drawn)
-    result = side.run(given).value
-    if type(result) is not Tensor or result.shape != _SHAPE or not result.data:
-        return False
-    if difference(shuffled(result), side.run(each_tensor(given, shuffled)).value):
-        return False
-    # A normalisation passes the shuffle, but not the loss of a row.
-    row = each_tensor(given, lambda tensor: Tensor(tensor.dtype, (1, _SHAPE[1]), tensor.data))
-    expected = arrays.from_array(arrays.to_array(result)[:1], result.dtype)
-    return not difference(expected, side.run(row).value)
+    return (Trait.ELEMENTWISE,) if is_elementwise(side, arguments) else ()

@@ -21,6 +21,7 @@ from executor_svc.worker.judging.compare import difference, is_informative
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
+from executor_svc.worker.judging.rounding import is_rounding
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding.admit import make_seed
 
@@ -193,7 +194,7 @@ class Verifier:
             arguments = given.arguments
             if given.seed.signature != relation.signature:
                 continue
-            if given.change and self._is_settled(relation, tally, by_value):
+            if self._is_settled(pair, tally, by_value, bool(given.change)):
                 break
             if not pair.applies(arguments, tensors_of(arguments)):
                 continue
@@ -212,11 +213,20 @@ class Verifier:
                 tally.seeds_refused += 1
         return tally
 
-    def _is_settled(self, relation: Relation, tally: Tally, by_value: bool) -> bool:
-        """Whether the varied inputs that remain can no longer change the decision."""
+    def _is_settled(self, pair: Pair, tally: Tally, by_value: bool, seeds_done: bool) -> bool:
+        """Whether the inputs that remain are no longer worth running."""
+        relation = pair.relation
+        if self._request.paper:
+            return bool(tally.seeds_refused)
         if relation.twin:
-            return tally.agreed >= 4 and not tally.differed
-        return not by_value or not tally.succeeded or bool(tally.differed and not relation.declared)
+            refused = tally.seeds_refused + len(tally.excluded)
+            return (tally.agreed >= 2 and not tally.differed) or refused >= 4 + 4 * tally.succeeded
+        if not tally.succeeded:
+            return seeds_done or tally.seeds_refused >= 2
+        if relation.declared and by_value:
+            return tally.agreed >= 12 and not tally.differed
+        can_be_status = not pair.by_value and not tally.seeds_refused and not seeds_done
+        return not can_be_status and (not by_value or bool(tally.differed))
 
     def _count(
         self, tally: Tally, pair: Pair, given: Input, left: Outcome, right: Outcome, by_value: bool
@@ -230,9 +240,9 @@ class Verifier:
             tally.agreed += informative
             tally.seeds_agreed += informative and not given.change
             return
-        excuse = "" if self._request.paper else explain(Conflict(pair, given.arguments, found))
-        # Between two APIs that nothing ties together, most excuses describe a real difference.
-        if excuse == "rounding" or (excuse and pair.relation.declared):
+        # Between two APIs that nothing ties together, other excuses describe a real difference.
+        is_excused = explain if pair.relation.declared else is_rounding
+        if not self._request.paper and is_excused(Conflict(pair, given.arguments, found)):
             return
         tally.differed += 1
         tally.seeds_differed += not given.change

@@ -12,6 +12,7 @@ from executor_svc.worker import arrays
 from executor_svc.worker.judging import checks, rounding
 from executor_svc.worker.judging.compare import numbers
 from executor_svc.worker.judging.conflict import Conflict
+from executor_svc.worker.judging.elementwise import is_elementwise
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
@@ -104,7 +105,10 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
             arrays.is_inexact(t.dtype) and np.abs(numbers(t)).max(initial=0) > 9
             for t in conflict.inputs
         )
-        return bool((narrow or large) and (not simple or is_complex))
+        scalars = (v for v in conflict.arguments.values() if type(v) in (int, float))
+        return any(abs(v) > 9 for v in scalars) or bool(
+            (narrow or large) and (not simple or is_complex)
+        )
     return False
 
 
@@ -134,6 +138,24 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
     return conflict.twin == "gradient" and (non_finite or bool(conflict.features & EXTREME))
 
 
+def _depends_on_length(conflict: Conflict) -> bool:
+    """Other arguments can turn an elementwise call into one that is not."""
+    if conflict.twin != "length":
+        return False
+    if conflict.results is None:
+        return True
+    was_elementwise = Trait.ELEMENTWISE in conflict.traits
+    return was_elementwise and not is_elementwise(conflict.pair.source, conflict.arguments)
+
+
+def _is_by_product(conflict: Conflict) -> bool:
+    """The further results of an undocumented API are scratch space for its gradient."""
+    path = conflict.difference.path
+    return (
+        not conflict.pair.api.summary and path[:1] not in ((), (0,)) and conflict.twin != "gradient"
+    )
+
+
 def _is_random(conflict: Conflict) -> bool:
     pair = conflict.pair
     sides = (pair.left,) if conflict.twin else (pair.left, pair.right)
@@ -145,6 +167,7 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("free sign or order", _is_free_choice),
     ("broken precondition", _breaks_precondition),
     ("documented difference", _differs_by_contract),
+    ("internal result", _is_by_product),
     ("type promotion", _mixes_dtypes),
     ("undefined for non-finite input", _has_no_defined_result),
     ("rounding", rounding.is_rounding),
@@ -152,6 +175,7 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("integer wrap-around", _wraps_around),
     ("undefined cast", _is_undefined_cast),
     ("ties", _has_ties),
+    ("not elementwise here", _depends_on_length),
     ("conditioning", rounding.is_ill_conditioned),
     ("random", _is_random),
 )

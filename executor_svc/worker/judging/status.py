@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from deeprel.model.api import ApiKind, family
+from deeprel.model.api import ApiKind, Trait
 from deeprel.model.expr import Call, Param, walk
 from deeprel.model.finding import Outcome
 from executor_svc.worker.judging.pair import Pair
@@ -29,7 +29,9 @@ def may_be_a_fault(pair: Pair, changes: Sequence[str]) -> bool:
         return False
     drawn = changes[0].rpartition(":")[2]
     if drawn in _DEGENERATE:
-        return pair.by_value and family(relation.source) == family(relation.partner)
+        # An in-place form cannot grow its receiver.
+        in_place = Trait.IN_PLACE in (*pair.api.traits, *relation.partner_traits)
+        return relation.declared and not in_place
     return drawn in _OUT_OF_RANGE
 
 

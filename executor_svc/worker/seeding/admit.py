@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from deeprel.model.api import Api, Seed, called_api, invocation
+from deeprel.model.api import Api, ApiKind, Seed, called_api, invocation
 from deeprel.model.expr import Arguments, Attr, Call, Expr, Name, kind_of
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker.board import Death
@@ -71,6 +71,9 @@ def accepted(
     if seed:
         yield SEED, replace(seed, origin=origin)
         yield from ((CALL, op) for op in raw if called_api(op) != api.name)
+        if api.kind is ApiKind.RAW_OP:
+            backward = runtime.adapter.gradient_calls(lambda: Side(runtime, call).run({}))
+            yield from ((CALL, op) for op in backward if op.args)
     else:
         yield REFUSED, api.name, "the call succeeds only once"
 

@@ -9,11 +9,13 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from deeprel.model.api import Api, ApiKind, Signature
+from deeprel.model.api import Api, ApiKind, Signature, Trait
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.board import Death
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding import docstrings, signatures
+
+_ALIAS_WEIGHT = 0.2
 
 
 def list_apis(runtime: Runtime, _: None, deaths: list[Death]) -> Iterator[Api]:
@@ -70,6 +72,9 @@ def _describe(adapter: Adapter, name: str, aliases: tuple[str, ...], value: Any)
         traits=traits if is_own else (),
     )
     api = adapter.refine(api, value) if is_own else replace(api, weight=2.0)
+    names_another = any("(" not in code for code in api.equivalents)
+    if names_another and Trait.IN_PLACE not in api.traits and Trait.ALIAS not in api.traits:
+        api = replace(api, traits=(*api.traits, Trait.ALIAS), weight=min(api.weight, _ALIAS_WEIGHT))
     if api.kind is ApiKind.CLASS:
         doc += "\n\n" + doc_of(value.__init__)
     noted = tuple(signatures.with_notes(signature, doc) for signature in api.signatures)

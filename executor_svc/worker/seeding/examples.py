@@ -15,7 +15,7 @@ from executor_svc.worker.seeding.admit import CALL, Event
 from executor_svc.worker.seeding.catalog import doc_of
 from executor_svc.worker.seeding.tracer import Recorder, Tracer
 
-_STATEMENT_SECONDS = 2.0
+_STATEMENT_SECONDS = 1.5
 _SAMPLES_PER_MAKER = 40
 
 

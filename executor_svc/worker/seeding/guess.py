@@ -28,8 +28,8 @@ _PATIENCE = 14
 _DEATHS_PER_API = 10
 _SIBLING_SEEDS = 6
 _HOPELESS = re.compile(
-    r"(?i)eager execution|abstract class|not compiled with|not registered|no kernel"
-    r"|could not find device|has been removed|is now removed|all kernels registered"
+    r"(?i)eager execution|abstract class|not compiled with|not registered|has been removed"
+    r"|is now removed|no registered kernels|is not available in"
 )
 
 
@@ -109,13 +109,13 @@ class Guesser:
         fallback: Arguments | None = None
         message, starts, stale = "", self._deaths, _PATIENCE
         for step in range(self._tries):
-            if stale >= _PATIENCE or step < 3 - self._deaths:
+            if stale >= _PATIENCE or starts < len(_RANKS):
                 trial, starts, stale = self._start(parameters, starts), starts + 1, 0
             else:
                 trial = self._changed(parameters, current, message)
             outcome = attempt(self._runtime, self._api, index, trial)
             if outcome.status is Status.SUCCESS:
-                if is_informative(outcome.value) or fallback is not None or step > 8:
+                if is_informative(outcome.value) or fallback is not None or step > 10:
                     return trial if is_informative(outcome.value) else fallback or trial
                 fallback = trial
                 continue
@@ -136,18 +136,18 @@ class Guesser:
 
     def _start(self, parameters: Sequence[Parameter], number: int) -> Arguments:
         rank = _RANKS[number % len(_RANKS)]
-        dtype = "int32" if number % 7 == 6 else "float32"
+        dtype = "int32" if number % 7 == 0 < number else "float32"
         needed = [p for p in parameters if _is_needed(p)]
         # Once one rank for all has failed, each tensor gets its own.
-        ranks = [self._random.choice((0, 1, 1, 2, rank)) if number > 5 else rank for _ in needed]
+        ranks = [self._random.choice((0, 1, 1, 2, rank)) if number > 11 else rank for _ in needed]
         return {p.name: self._first(p, r, dtype, number) for p, r in zip(needed, ranks)}
 
     def _first(self, parameter: Parameter, rank: int, dtype: str, number: int = 0) -> Expr:
         suggested = self._runtime.adapter.suggestions(self._api, parameter)
         if suggested:
-            return suggested[number % len(suggested)]
+            return suggested[number // len(_RANKS) % len(suggested)]
         known = self._known.get(parameter.name)
-        if known and (number % 3 == 2 or kind_of(known[0]) == "object"):
+        if known and ((number > 5 and number % 5 == 2) or kind_of(known[0]) == "object"):
             return self._random.choice(known)
         return values.first_value(parameter, rank, dtype, self._random)
 

@@ -18,7 +18,7 @@ _KINDS_BY_NAME = (
     (r"dtype|_type$", ("dtype",)),
     (r"shape|^(dims|axes|perm|sizes|reps|size)$", ("int[]", "int")),
     (r"stride|kernel_size|ksize|pool_size|dilation|padding|^rates?$", ("int", "int[]", "float")),
-    (r"^(num|n|d)_|_(size|dim|features|channels|length|count|steps?)$", ("int",)),
+    (r"^(num|n|d)_|_(size|dim|features)$|(channels|length|count|steps|width|height)$", ("int",)),
     (r"^(dim\d?|axis\d?|[kmnN]|units|filters|depth|rank|num|seed|nbins|repeats)$", ("int",)),
     (r"^(p|eps|epsilon|alpha|beta|gamma|lr|scale|factor|threshold|amount)$|_rate$", ("float",)),
     (r"name$|^(key|mode|format|pattern|message|equation|text)$", ("str",)),
@@ -57,7 +57,7 @@ def dtype_for(parameter: Parameter, preferred: str) -> str:
     allowed = parameter.dtypes
     if _INDEX_NAMES.search(parameter.name) and not parameter.tie:
         preferred = "int64"
-    order = (preferred, "float32", "int32", "int64", "string", *allowed)
+    order = (preferred, "float32", "int32", "int64", "string", "quint8", *allowed)
     return next((dtype for dtype in order if dtype in allowed), preferred)
 
 
@@ -79,6 +79,16 @@ def first_value(parameter: Parameter, rank: int, dtype: str, random: Random) -> 
         return parameter.choices[0]
     kinds = kinds_of(parameter)
     kind = "tensor" if "tensor" in kinds else kinds[0]
+    if kind == "dtype" and parameter.dtypes:
+        return DType(dtype_for(parameter, dtype))
+    if re.search(r"shape$|sizes$", parameter.name) and kind in ("tensor", "int[]") and rank:
+        return (
+            [2] * rank
+            if kind == "int[]"
+            else made_up(dtype_for(parameter, "int32"), (rank,), random, "twos")
+        )
+    if re.search(r"stride|dilation|ksize|rates", parameter.name) and rank > 3:
+        return [1] * rank
     if kind in ("tensor", "tensor[]"):
         chosen = dtype_for(parameter, dtype)
         is_index = arrays.category(chosen) == "int" and chosen != dtype
@@ -89,8 +99,6 @@ def first_value(parameter: Parameter, rank: int, dtype: str, random: Random) -> 
         return tensor if kind == "tensor" else [tensor, tensor]
     if kind == "int" and re.match(r"dim|axis", parameter.name):
         return 0
-    if kind == "int[]" and re.search(r"stride|dilation|ksize|rate", parameter.name):
-        return [1] * max(rank, 1)
     return _PLAIN.get(kind, [None])[0]
 
 
@@ -98,6 +106,8 @@ def other_value(parameter: Parameter, current: Expr, random: Random) -> Expr:
     if parameter.choices and random.random() < 0.9:
         return random.choice(parameter.choices)
     kind = random.choice(kinds_of(parameter))
+    if kind == "dtype" and parameter.dtypes:
+        return DType(random.choice(parameter.dtypes))
     if not parameter.kinds and random.random() < 0.3:
         kind = random.choice(("tensor", "int", "float", "int[]", "str", "tensor[]"))
     if kind not in ("tensor", "tensor[]"):

@@ -25,6 +25,7 @@ from executor_svc.worker.libraries.tensorflow.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
 _MINOR = r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset"
+_MAX_BUILT = 16
 _METHODS = (
     ("layers.Layer", "__call__", "call"),
     ("metrics.Metric", "__call__", "update_state"),
@@ -63,6 +64,7 @@ class TensorFlowAdapter(Adapter):
         tf.get_logger().setLevel("ERROR")
         # Filtering a traceback takes far longer than the op that failed.
         tf.debugging.disable_traceback_filtering()
+        self._built: dict[int, tuple[Tensor, Any]] = {}
         self._keras = {path: _keras_class(path) for path, _, _ in _METHODS}
 
     def start(self) -> None:
@@ -123,8 +125,22 @@ class TensorFlowAdapter(Adapter):
         return super().instance_methods(value)
 
     def tensor(self, tensor: Tensor) -> Any:
+        if tensor.form:
+            return self._build(tensor)
+        # Plain tensors never change, so all sides of a case can share them.
+        known = self._built.get(id(tensor))
+        if known is None:
+            if len(self._built) >= _MAX_BUILT:
+                self._built.clear()
+            known = self._built[id(tensor)] = tensor, self._build(tensor)
+        return known[1]
+
+    def _build(self, tensor: Tensor) -> Any:
         if not tensor.size:
-            return tf.zeros(tensor.shape, tensor.dtype)
+            return ops.EagerTensor(
+                np.zeros(tensor.shape, tf.as_dtype(tensor.dtype).as_numpy_dtype),
+                context.context().device_name,
+            )
         array = arrays.to_array(tensor)
         if array.dtype.name != tensor.dtype and tensor.dtype != "string":
             array = array.astype(tf.as_dtype(tensor.dtype).as_numpy_dtype)
@@ -178,6 +194,9 @@ class TensorFlowAdapter(Adapter):
 
     def raw_calls(self, run: Callable[[], object]) -> list[Expr]:
         return raw_ops.OpRecorder(lambda value: capture(self, value)).record(run)
+
+    def gradient_calls(self, run: Callable[[], object]) -> list[Expr]:
+        return raw_ops.OpRecorder(lambda value: capture(self, value)).record_gradient(run)
 
     def kernels(self, run: Callable[[], object]) -> list[str]:
         return [family(name) for name in super().kernels(run) if not name.endswith(".Cast")]

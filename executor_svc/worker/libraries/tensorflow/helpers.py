@@ -64,10 +64,8 @@ def sample_by_sample(f: Any, x: Any, *rest: Any) -> Any:
     return tf.concat([f(x[i : i + 1], *rest) for i in range(len(x))], 0)
 
 
-def weighted_sum(y: Any) -> Any:
-    y = tf.reshape(tf.nest.flatten(y)[0], [-1])
-    y = tf.math.real(y) + 2 * tf.math.imag(y) if y.dtype.is_complex else y
-    return tf.reduce_sum(y * tf.constant(np.linspace(1, 2, len(y))))
+def weights(x: Any) -> Any:
+    return np.cos(np.arange(np.prod(x.shape))).reshape(x.shape)
 
 
 def gradient(f: Any, *xs: Any) -> Any:
@@ -75,29 +73,29 @@ def gradient(f: Any, *xs: Any) -> Any:
     watched = [x for x in xs if x.dtype.is_floating]
     with tf.GradientTape() as tape:
         tape.watch(watched)
-        total = weighted_sum(f(*xs))
-    return [tf.convert_to_tensor(g) for g in tape.gradient(total, watched)]
+        y = tf.nest.flatten(f(*xs))[0]
+    found = tape.gradient(y, watched, tf.constant(weights(y), y.dtype))
+    return [np.sum(tf.convert_to_tensor(g).numpy() * weights(x)) for g, x in zip(found, watched)]
 
 
 def finite_differences(f: Any, *xs: Any) -> Any:
     xs = tuple(tf.cast(x, tf.float64) if x.dtype.is_floating else x for x in xs)
 
-    def total(i: int, step: Any) -> float:
-        moved = tf.constant(xs[i].numpy() + step.reshape(xs[i].shape))
-        y = tf.nest.flatten(f(*xs[:i], moved, *xs[i + 1 :]))[0].numpy().ravel()
-        return float((y.real + 2 * y.imag) @ np.linspace(1, 2, len(y)))
+    def total(i: int, step: float) -> float:
+        moved = tf.constant(xs[i].numpy() + step * weights(xs[i]))
+        y = tf.nest.flatten(f(*xs[:i], moved, *xs[i + 1 :]))[0]
+        if y.dtype not in (tf.float64, tf.complex128):
+            raise TypeError("too coarse for a difference")
+        return float(np.sum(y.numpy().real * weights(y)))
 
-    def slope(i: int, direction: Any, h: float = 1e-6) -> float:
-        low, mid, high = (total(i, direction * step) for step in (-h, 0, h))
-        if not abs(high - 2 * mid + low) + 1e-12 * abs(mid) < 1e-3 * abs(high - low) + 1e-10:
+    def slope(i: int, h: float = 1e-6) -> float:
+        low, mid, high, far = (total(i, steps * h) for steps in (-1, 0, 1, 3))
+        bend = abs(high - 2 * mid + low) + abs(far - 2 * high + low) + 1e-12 * abs(mid)
+        if not bend < 1e-4 * abs(high - low) + 1e-10:
             raise ValueError("not smooth here")
         return (high - low) / (2 * h)
 
-    return [
-        np.reshape([slope(i, d) for d in np.eye(x.shape.num_elements())], x.shape)
-        for i, x in enumerate(xs)
-        if x.dtype.is_floating
-    ]
+    return [slope(i) for i, x in enumerate(xs) if x.dtype.is_floating]
 
 
 def as_graph(f: Any) -> Any:

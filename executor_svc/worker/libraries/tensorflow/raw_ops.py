@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Callable
 
 import tensorflow as tf
+from tensorflow.python.eager import backprop
 from tensorflow.python.framework import op_callbacks, op_def_registry
 
 from deeprel.model.api import Parameter, Passing, Signature
@@ -92,6 +93,21 @@ class OpRecorder:
                     self._made[id(output)] = Index(call, place) if len(outputs) > 1 else call
             calls.append(call)
         return calls
+
+    def record_gradient(self, run: Callable[[], object]) -> list[Expr]:
+        """Of the last op that `run` carries out."""
+        self.record(run)
+        last, self._ran = self._ran[-1:], []
+
+        def differentiate() -> None:
+            for op, inputs, attributes, outputs in last:
+                with contextlib.suppress(Exception):
+                    ones = [tf.ones_like(y) if y.dtype.is_floating else None for y in outputs]
+                    backprop._gradient_function(
+                        op, attributes, len(inputs), inputs, outputs, ones, None, ""
+                    )
+
+        return self.record(differentiate)
 
     def _note(
         self, op: Any, inputs: Any, attributes: Any, outputs: Any, op_name: Any, graph: Any = None

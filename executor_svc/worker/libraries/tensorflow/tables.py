@@ -29,7 +29,7 @@ SKIPS = {
         r"\.tpu\.|TPU|Infeed|Outfeed|CrossReplica|AllToAll|\.Xla|Cudnn|CuDNN"
     ),
     "it waits for other threads": (
-        r"Queue|Stage|Barrier|Accumulator|MutexLock|RecordInput|Sleep|queue_runner"
+        r"Queue|[Ss]tage|Peek|Barrier|Accumulator|MutexLock|RecordInput|Sleep|queue_runner"
         r"|input_producer"
     ),
     "it reads or changes a setting, and computes nothing": (
@@ -52,8 +52,9 @@ TRAITS = {
         r"(?i)(?<!stateless_)(?<!stateless)random|dropout|sampler|sampled_|nce_loss|shuffle|multinomial"
         r"|truncated_?normal|noise|fractional|distorted|initializer"
     ),
+    Trait.ALIAS: r"compat\.v1\.|keras\.backend\.",
     Trait.UNINITIALISED: r"\.(empty|empty_like|Empty|ParallelConcat)$",
-    Trait.STATEFUL: r"(?i)timestamp|\.get_uid$|summary|\.fact$",
+    Trait.STATEFUL: r"(?i)inplace|timestamp|\.get_uid$|summary|\.fact$",
     Trait.TIES: (
         r"(?i)arg_?(max|min|sort)|top_?k|nth_element|max_?pool|scatter\w*update|dynamic_?stitch"
         r"|non_?max_?supp|approx_|\.lu$|unique|reduce_m(ax|in)|segment_m(ax|in)|ctc"

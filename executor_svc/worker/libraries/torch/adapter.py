@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import importlib
 import inspect
 import re
@@ -21,7 +22,16 @@ from executor_svc.worker.libraries.torch.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
 # Imported on first use otherwise, which would cost every child seconds.
-_LAZY = ("_refs.nn.functional", "_refs.special", "_refs.linalg", "_refs.fft", "_dynamo")
+_LAZY = (
+    "_refs.nn.functional",
+    "_refs.special",
+    "_refs.linalg",
+    "_refs.fft",
+    "_dynamo",
+    "_decomp.decompositions_for_jvp",
+    "fx.experimental.symbolic_shapes",
+)
+_CPU = torch.device("cpu")
 _NOT_IN_NUMPY = ("bfloat16", "complex32")
 _FORMS = ("sparse_coo", "sparse_csr", "sparse_csc")
 _NAMES = {dtype: str(dtype)[6:] for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
@@ -128,17 +138,20 @@ class TorchAdapter(Adapter):
     def tensor(self, tensor: Tensor) -> Any:
         if not tensor.size:
             return torch.empty(tensor.shape, dtype=getattr(torch, tensor.dtype), device=self.device)
-        made = torch.from_numpy(arrays.to_array(tensor))
-        made = (
-            made.to(getattr(torch, tensor.dtype)) if tensor.dtype in _NOT_IN_NUMPY else made.clone()
-        )
+        if tensor.dtype in _NOT_IN_NUMPY:
+            made = torch.from_numpy(arrays.to_array(tensor)).to(getattr(torch, tensor.dtype))
+        else:
+            # Memory of torch's own can be resized, and lies on the heap as in a reproducer.
+            data = arrays.whole_data(tensor)
+            made = torch.empty(tensor.shape, dtype=getattr(torch, tensor.dtype), device=_CPU)
+            ctypes.memmove(made.data_ptr(), data, len(data))
         return made if self._on_cpu else made.to(self.device)
 
     def dtype(self, name: str) -> Any:
         return getattr(torch, name)
 
     def capture(self, value: Any) -> Expr:
-        if isinstance(value, torch.Tensor):
+        if type(value) is torch.Tensor or isinstance(value, torch.Tensor):
             return _capture_tensor(value)
         if isinstance(value, torch.dtype):
             return DType(_NAMES[value])
@@ -214,13 +227,13 @@ class TorchAdapter(Adapter):
 
 def _capture_tensor(value: Any) -> Tensor:
     dtype = _NAMES[value.dtype]
-    try:
-        # The common case, and NumPy refuses all the others.
-        array = value.numpy()
-        if array.size <= arrays.MAX_READ_ELEMENTS:
+    if dtype not in _NOT_IN_NUMPY and value.layout is torch.strided and not value.requires_grad:
+        try:
+            array = value.numpy()
+        except (TypeError, RuntimeError, ValueError):
+            array = None
+        if array is not None and array.size <= arrays.MAX_READ_ELEMENTS:
             return Tensor(dtype, array.shape, array.tobytes())
-    except (TypeError, RuntimeError, ValueError):
-        pass
     shape, form = tuple(value.shape), str(value.layout)[6:]
     form = "quantized" if value.is_quantized else form if form in _FORMS else ""
     if min(shape, default=0) < 0 or not 0 < Tensor(dtype, shape).size <= arrays.MAX_READ_ELEMENTS:

@@ -126,52 +126,46 @@ def inputs_after(f: Any, *xs: Any) -> Any:
     return list(xs)
 
 
+def weights(x: Any) -> Any:
+    return torch.arange(x.numel(), dtype=torch.float64, device=x.device).cos().view(x.shape)
+
+
 def weighted_sum(y: Any) -> Any:
     y = y[0] if isinstance(y, (list, tuple)) else y
-    y = (torch.view_as_real(y.resolve_conj()) if y.is_complex() else y).flatten()
-    return (y * torch.linspace(1, 2, len(y), dtype=torch.float64, device=y.device)).sum()
+    y = torch.view_as_real(y.resolve_conj()) if y.is_complex() else y
+    return torch.dot(y.flatten(), weights(y).flatten())  # raises unless y is float64 too
 
 
 def gradient(f: Any, *xs: Any) -> Any:
     xs = tuple(x.double().requires_grad_() if x.is_floating_point() else x for x in xs)
     total = weighted_sum(f(*[x.clone() for x in xs]))
-    return torch.autograd.grad(total, [x for x in xs if x.requires_grad])
+    return [weighted_sum(g) for g in torch.autograd.grad(total, [x for x in xs if x.requires_grad])]
 
 
 def forward_gradient(f: Any, *xs: Any) -> Any:
-    xs = tuple(x.double() if x.is_floating_point() else x for x in xs)
-
-    def slope(i: int, direction: Any) -> Any:
+    def slope(i: int) -> Any:
         with torch.autograd.forward_ad.dual_level():
-            inputs = [x.clone() for x in xs]
-            inputs[i] = torch.autograd.forward_ad.make_dual(inputs[i], direction.view_as(xs[i]))
-            return torch.autograd.forward_ad.unpack_dual(weighted_sum(f(*inputs)))[1]
+            inputs = [x.double().clone() if x.is_floating_point() else x for x in xs]
+            inputs[i] = torch.autograd.forward_ad.make_dual(inputs[i], weights(xs[i]))
+            return torch.autograd.forward_ad.unpack_dual(weighted_sum(f(*inputs)))[1].item()
 
-    return [
-        torch.stack([slope(i, d) for d in torch.eye(x.numel()).to(x)]).view(x.shape)
-        for i, x in enumerate(xs)
-        if x.is_floating_point()
-    ]
+    return [slope(i) for i, x in enumerate(xs) if x.is_floating_point()]
 
 
 def finite_differences(f: Any, *xs: Any) -> Any:
-    xs = tuple(x.double() if x.is_floating_point() else x for x in xs)
-
-    def total(i: int, step: Any) -> float:
-        inputs = [x + step.view_as(x) if j == i else x.clone() for j, x in enumerate(xs)]
+    def total(i: int, step: float) -> float:
+        inputs = [x.double().clone() if x.is_floating_point() else x for x in xs]
+        inputs[i] = inputs[i] + step * weights(xs[i])
         return float(weighted_sum(f(*inputs)))
 
-    def slope(i: int, direction: Any, h: float = 1e-6) -> float:
-        low, mid, high = (total(i, direction * step) for step in (-h, 0, h))
-        if not abs(high - 2 * mid + low) + 1e-12 * abs(mid) < 1e-3 * abs(high - low) + 1e-10:
+    def slope(i: int, h: float = 1e-6) -> float:
+        low, mid, high, far = (total(i, steps * h) for steps in (-1, 0, 1, 3))
+        bend = abs(high - 2 * mid + low) + abs(far - 2 * high + low) + 1e-12 * abs(mid)
+        if not bend < 1e-4 * abs(high - low) + 1e-10:
             raise ValueError("not smooth here")
         return (high - low) / (2 * h)
 
-    return [
-        x.new_tensor([slope(i, d) for d in torch.eye(x.numel()).to(x)]).view(x.shape)
-        for i, x in enumerate(xs)
-        if x.is_floating_point()
-    ]
+    return [slope(i) for i, x in enumerate(xs) if x.is_floating_point()]
 
 
 def compiled(f: Any) -> Any:

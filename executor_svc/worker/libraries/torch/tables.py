@@ -45,7 +45,7 @@ TRAITS = {
     ),
     Trait.UNINITIALISED: (
         r"empty|\.resize(_as)?(_sparse)?_?$|\.new$|^torch\.\w*Tensor$|skip_init|Uninitialized|\.set_$"
-        r"|sparse_resize"
+        r"|sparse_resize|fbgemm_pack"
     ),
     Trait.STATEFUL: r"data_ptr|storage$|\.(get_device|is_set_to|is_shared|to_dlpack)$",
     Trait.IN_PLACE: r"[a-z0-9]_$",
@@ -79,7 +79,9 @@ TRAITS = {
         r"|(?i:max_?unpool|ctc_?loss)|sparse_\w+_tensor$|segment_reduce|householder|or[gm]qr"
         r"|batch_norm_\w+|pack_padded|PackedSequence"
     ),
-    Trait.STORED_ONLY: r"sparse\.|masked\.|sparse_mask|\.(hspmm|smm|sspaddmm|to_sparse\w*)$",
+    Trait.STORED_ONLY: (
+        r"sparse\.|masked\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
+    ),
     Trait.NO_GRADIENT: (
         r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.(float|half|bfloat16|cfloat"
         r"|chalf|to|type_as|to_dense|requires_grad_)$|(batch|instance)_norm|nn\.(init|utils)\.|autograd\."

@@ -28,6 +28,14 @@ def _keeps_inputs(api: Api) -> bool:
     return Trait.IN_PLACE not in api.traits and Trait.CHANGES_INPUTS not in api.traits
 
 
+def _takes_equal_rows(api: Api) -> bool:
+    """They tie, make a matrix singular, and have no variance."""
+    degenerates = {Trait.TIES, Trait.FINITE_ONLY} & set(api.traits) or matches(r"(?i)norm|corr")(
+        api
+    )
+    return _keeps_inputs(api) and not degenerates
+
+
 def _is_function(api: Api) -> bool:
     return api.kind is not ApiKind.CLASS and _keeps_inputs(api)
 
@@ -50,25 +58,30 @@ def _layout(form: str, phrase: str, applies: Callable[[Sequence[Tensor]], bool])
 
 
 def _out(form: str, phrase: str) -> Twin:
-    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=1 if "strided" in form else 2)
+    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=2 if "strided" in form else 7)
 
 
 def _sparse(form: str, layout: str, applies: Callable[[Sequence[Tensor]], bool]) -> Twin:
-    return Twin(TwinForm("sparse", form, _EACH), f"for {layout} input", applies, every=2)
+    return Twin(TwinForm("sparse", form, _EACH), f"for {layout} input", applies, every=3)
 
 
 TWINS = (
     _layout("strided", "for strided input", suits.any_size(2)),
-    _layout("transposed", "for transposed input", suits.any_rank(2, 9)),
-    Twin(TwinForm("layout", "offset", _ALL), "for input at an offset", every=3),
+    Twin(
+        TwinForm("layout", "transposed", _ALL),
+        "for transposed input",
+        suits.any_rank(2, 9),
+        every=2,
+    ),
+    Twin(TwinForm("layout", "offset", _ALL), "for input at an offset", every=11),
     _layout("channels_last", "for channels_last input", suits.any_rank(4, 5)),
     _layout("conjugate_view", "for a conjugate view", suits.any_complex),
     Twin(
         TwinForm("layout", "expanded", _ALL, "repeated"),
         "for expanded input",
         suits.any_size(2),
-        _keeps_inputs,
-        every=2,
+        _takes_equal_rows,
+        every=5,
     ),
     Twin(
         TwinForm("length", "in_long_tensor", _FUNCTION),
@@ -89,13 +102,13 @@ TWINS = (
         TwinForm("out", "inputs_after", _FUNCTION, "inputs_before"),
         "in its own inputs, which it should leave alone",
         wants=_is_function,
-        every=4,
+        every=7,
     ),
     _sparse("sparse_coo", "sparse COO", _is_sparse_enough(0)),
     _sparse("uncoalesced", "uncoalesced COO", _splits_exactly),
     _sparse("sparse_csr", "sparse CSR", _is_sparse_enough(2)),
     _sparse("sparse_csc", "sparse CSC", _is_sparse_enough(2)),
-    Twin(TwinForm("sparse", "all_sparse", _ALL), "for sparse COO operands", suits.several, every=2),
+    Twin(TwinForm("sparse", "all_sparse", _ALL), "for sparse COO operands", suits.several, every=3),
     Twin(TwinForm("sparse", "dense", _ALL), "for sparse input", on_forms=True),
     Twin(
         TwinForm("precision", "widened", _ALL),
@@ -107,14 +120,14 @@ TWINS = (
         TwinForm("gradient", "finite_differences", _FUNCTION, "gradient"),
         "in reverse mode",
         suits.few_floats,
-        every=5,
+        every=3,
         witness="a finite difference",
     ),
     Twin(
         TwinForm("gradient", "forward_gradient", _FUNCTION, "finite_differences"),
         "in forward mode",
         suits.few_floats,
-        every=17,
+        every=19,
     ),
     Twin(
         TwinForm("compiled", "compiled", TwinStyle.TRANSFORM, slow=True),
@@ -134,7 +147,7 @@ TWINS = (
         TwinForm("reference", "torch_reference", TwinStyle.REFERENCE),
         "than its reference implementation",
         wants=lambda api: api.reference.startswith("torch."),
-        every=6,
+        every=23,
     ),
     Twin(
         TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
