@@ -9,7 +9,7 @@ from coordinator import DATABASE_VARIABLE
 from coordinator.campaign.services import Services
 from coordinator.errors import Refusal
 from coordinator.service import Coordinator
-from coordinator.store.database import open_for_reading, open_for_writing
+from coordinator.store.database import open_for_marking, open_for_reading, open_for_writing
 from deeprel.server import argument_parser, serve
 from deeprel.v1.coordinator_pb2_grpc import add_CoordinatorServiceServicer_to_server
 
@@ -25,7 +25,11 @@ def main() -> None:
         metavar="URL",
         help=f"a store in place of the workdir's SQLite file (default: ${DATABASE_VARIABLE})",
     )
-    for service in ("executor", "matcher", "synth"):
+    parser.add_argument("--marks", action="store_true", help="without services, also store marks")
+    parser.add_argument(
+        "--executor", action="append", metavar="ADDRESS", help="one for each target"
+    )
+    for service in ("matcher", "synth"):
         parser.add_argument(f"--{service}", metavar="ADDRESS")
     options = parser.parse_args()
     addresses = (options.executor, options.matcher, options.synth)
@@ -33,9 +37,13 @@ def main() -> None:
         parser.error("give all of --executor, --matcher and --synth, or none")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
-    services = Services(*addresses) if options.executor else None
+    services = None
+    open_store = open_for_marking if options.marks else open_for_reading
+    if options.executor:
+        first, *others = options.executor
+        services = Services(first, options.matcher, options.synth, others)
+        open_store = open_for_writing
     try:
-        open_store = open_for_writing if services else open_for_reading
         engine = open_store(options.workdir, options.database)
     except Refusal as refusal:
         print(refusal, file=sys.stderr)

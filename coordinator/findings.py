@@ -42,7 +42,7 @@ class Causes:
 
 def merge(findings: Iterable[ReportedFinding]) -> list[ReportedFinding]:
     """One finding for each cause, the most important first, whatever order they came in."""
-    ordered = sorted(findings, key=lambda reported: _merit(reported.finding))
+    ordered = sorted(findings, key=lambda reported: merit(reported.finding))
     causes = Causes()
     for reported in ordered:
         causes.add(reported.finding)
@@ -52,7 +52,7 @@ def merge(findings: Iterable[ReportedFinding]) -> list[ReportedFinding]:
     return [_combine(alike) for alike in members.values()]
 
 
-def _merit(finding: Finding) -> tuple[bool | int | str, ...]:
+def merit(finding: Finding) -> tuple[bool | int | str, ...]:
     name = finding.apis[0] if finding.apis else ""
     return (
         finding.level,

@@ -7,11 +7,14 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, select
 
 from coordinator.errors import NotFound
-from coordinator.findings import NOT_EXAMINED, merge
+from coordinator.findings import NOT_EXAMINED, merit
+from coordinator.history import History
 from coordinator.labels import FAULTS
+from coordinator.marks import with_marks
+from coordinator.matrix.trend import urgency
 from coordinator.names import did_you_mean
 from coordinator.relations import is_verified, unpack_relations
-from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, SourceRow
+from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, ResultRow, SourceRow
 from deeprel.model.finding import Fault, fingerprint
 from deeprel.model.text import Printer
 from deeprel.v1 import coordinator_pb2 as pb
@@ -43,6 +46,8 @@ class Listings:
     def __init__(self, engine: Engine, campaign: pb.Campaign) -> None:
         self._engine = engine
         self._campaign = campaign
+        # A matrix has no APIs or relations of its own.
+        self._id = next((m.campaign for m in campaign.members if m.campaign), campaign.id)
 
     def coverage(self) -> list[pb.Coverage]:
         compared = {
@@ -78,10 +83,19 @@ class Listings:
             if is_verified(relation) and (not name or name in (relation.source, relation.partner))
         ]
 
-    def findings(self, prefix: str = "") -> list[pb.ReportedFinding]:
+    def findings(self, prefix: str = "", fixed: bool = False) -> list[pb.ReportedFinding]:
+        if not self._campaign.members:
+            found = self.history().fixed() if fixed else self.history().findings
+        else:
+            found = [pb.ReportedFinding.FromString(r.finding) for r in self._results() if not fixed]
+            found.sort(key=lambda reported: (urgency(reported), merit(reported.finding)))
+        matching = (f for f in found if any(k.startswith(prefix) for k in f.finding.fingerprints))
+        return with_marks(self._engine, matching)
+
+    def history(self) -> History:
         columns = ("source", "finding", "waiting", "found_after_seconds")
         rows = self._select(GroupRow, *columns, where=[~col(GroupRow.noise)])
-        found = merge(
+        own = [
             pb.ReportedFinding(
                 finding=self._unexamined(row)
                 if row.finding is None
@@ -89,8 +103,17 @@ class Listings:
                 found_after_seconds=row.found_after_seconds,
             )
             for row in rows
-        )
-        return [f for f in found if any(key.startswith(prefix) for key in f.finding.fingerprints)]
+        ]
+        return History(own, self._results())
+
+    def sources(self) -> list[pb.ApiSeeds]:
+        """The chosen APIs that have seeds, with the traits that were measured."""
+        chosen = {row.name for row in self._select(ApiRow, "name", "selected") if row.selected}
+        measured = dict(self._select(SourceRow, "name", "measured_traits"))
+        entries = [entry for entry in self.seeds() if entry.api.name in chosen]
+        for entry in entries:
+            entry.api.traits.extend(measured.get(entry.api.name, ()))
+        return entries
 
     def seeds(self, api: str = "") -> list[pb.ApiSeeds]:
         chosen = [ApiRow.name == self._resolve(api)] if api else []
@@ -99,6 +122,11 @@ class Listings:
             for row in sorted(self._select(ApiRow, "name", "api", "seeds", where=chosen))
             if row.seeds
         ]
+
+    def _results(self) -> Sequence[ResultRow]:
+        query = select(ResultRow).where(ResultRow.campaign == self._campaign.id)
+        with Session(self._engine) as session:
+            return session.exec(query.order_by(ResultRow.fingerprint)).all()
 
     def _unexamined(self, group: Any) -> Finding:
         case = FuzzResponse.FromString(group.waiting).disagreements[0]
@@ -134,6 +162,4 @@ class Listings:
     def _select(self, table: Any, *columns: str, where: Sequence[Any] = ()) -> Sequence[Any]:
         query = select(*(getattr(table, column) for column in columns))
         with self._engine.connect() as connection:
-            return connection.execute(
-                query.where(table.campaign == self._campaign.id, *where)
-            ).all()
+            return connection.execute(query.where(table.campaign == self._id, *where)).all()

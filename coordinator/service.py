@@ -12,6 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from coordinator.campaign.services import Services
 from coordinator.errors import BadSettings, Expired, Failure, NotFound, Refusal
 from coordinator.listings import Listings, stored_campaign
+from coordinator.marks import store_mark
 from coordinator.paging import Pager
 from coordinator.store.database import brief
 from deeprel.v1 import coordinator_pb2 as pb
@@ -111,7 +112,9 @@ class Coordinator(CoordinatorServiceServicer):
             findings, token = self._pager.page(
                 "findings",
                 request.page,
-                lambda: self._listings(request.campaign).findings(request.fingerprint),
+                lambda: self._listings(request.campaign).findings(
+                    request.fingerprint, request.fixed
+                ),
             )
             return pb.ListFindingsResponse(findings=findings, next_page_token=token)
 
@@ -123,6 +126,13 @@ class Coordinator(CoordinatorServiceServicer):
                 "seeds", request.page, lambda: self._listings(request.campaign).seeds(request.api)
             )
             return pb.ListSeedsResponse(apis=apis, next_page_token=token)
+
+    def MarkFinding(
+        self, request: pb.MarkFindingRequest, context: grpc.ServicerContext
+    ) -> pb.MarkFindingResponse:
+        with _statuses(context):
+            store_mark(self._engine, request)
+            return pb.MarkFindingResponse()
 
     def _new_runner(self) -> "Runner":
         if self._services is None:

@@ -9,6 +9,9 @@ from coordinator.store.journal import Journal
 from deeprel.v1.coordinator_pb2 import Campaign
 from deeprel.v1.model_pb2 import TwinForm
 
+# Each moment of the timeline comes this much later than the last, so that there are few.
+_MOMENT_GROWTH = 1.05
+
 
 @dataclass
 class Context:
@@ -33,5 +36,8 @@ class Context:
         self.progress.publish(self.campaign)
 
     def commit(self) -> None:
-        self.campaign.stats.wall_seconds = self.clock.elapsed()
+        stats = self.campaign.stats
+        stats.wall_seconds = self.clock.elapsed()
+        if not stats.timeline or stats.wall_seconds > stats.timeline[-1].seconds * _MOMENT_GROWTH:
+            stats.timeline.add(seconds=stats.wall_seconds, covered_apis=stats.covered_apis)
         self.journal.commit(self.campaign)

@@ -1,6 +1,7 @@
 """Gets a target ready for fuzzing: its catalog, its seeds and the matcher's index."""
 
 import contextlib
+import fnmatch
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog, set_seeds
 from coordinator.campaign.context import Context
 from coordinator.campaign.seeds import by_content, choose_seeds
-from coordinator.campaign.selection import select_sources, split_aliases
+from coordinator.campaign.selection import select_sources, skip_apis, split_aliases
 from coordinator.campaign.user_seeds import admit
 from coordinator.errors import Refusal
 from coordinator.inputs import SeedInput, apply_docs
@@ -49,10 +50,15 @@ class Preparation:
     def _prepare(self) -> tuple[Catalog, str]:
         with self._on_top_unless_cached():
             listed = self._list_apis()
+            for pattern in skip_apis(listed, self._settings.skip):
+                self._context.warn(f"--skip {pattern} matches no API.")
             # The executor knows an API by its main name, even if its aliases are split off.
             main_names = {name: api.name for api in listed for name in (api.name, *api.aliases)}
             apis = split_aliases(listed) if self._settings.paper else listed
-            selected = select_sources(apis, self._settings.apis)
+            selected = select_sources(apis, self._settings.apis, self._settings.member > 0)
+            for pattern in self._settings.apis:
+                if not fnmatch.filter(main_names, pattern):
+                    self._context.warn(f"--api {pattern} matches no API of this target.")
             wanted = {main_names[name] for name in selected}
 
             indexing = self._start_index(apis)

@@ -4,6 +4,8 @@ import logging
 import secrets
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -13,6 +15,7 @@ from coordinator.campaign import policy
 from coordinator.campaign.calls import Calls, Cancelled, OutOfTime
 from coordinator.campaign.clock import Clock
 from coordinator.campaign.context import Context
+from coordinator.campaign.legacy import Legacy
 from coordinator.campaign.loop import Loop
 from coordinator.campaign.preparation import Preparation
 from coordinator.campaign.progress import Progress
@@ -20,6 +23,8 @@ from coordinator.campaign.services import Services
 from coordinator.campaign.settings import chosen_twins, complete, resume_key
 from coordinator.errors import BadSettings, Failure, Refusal
 from coordinator.inputs import InputError, SeedInput, read_seeds
+from coordinator.matrix.comparison import Comparison
+from coordinator.matrix.targets import Targets
 from coordinator.store.database import brief
 from coordinator.store.journal import Journal, find_unfinished
 from deeprel.v1 import coordinator_pb2 as pb
@@ -62,16 +67,25 @@ class Runner:
     def _start(self, request: pb.StartCampaignRequest) -> pb.StartCampaignResponse:
         started = time.monotonic() - max(0.0, request.spent_seconds)
         settings = complete(request.settings)
-        inputs = _read_inputs(settings)
-        described = self._describe(settings, started)
+        self._calls.services = self._calls.services.of_member(settings.member)
+        if request.members:
+            targets = Targets(self._calls, list(request.members))
+            # A comparison is stored only as it ends, so no other has a key to resume it by.
+            described, key = targets.describe(), secrets.token_hex(16)
+            work = partial(self._compare, targets)
+        else:
+            work = partial(self._fuzz, _read_inputs(settings), request.fresh)
+            described = self._describe(settings, started)
+            key = resume_key(settings, described.target)
         twins = chosen_twins(settings, described.twins)
 
-        key = resume_key(settings, described.target)
         earlier = None if request.fresh else find_unfinished(self._engine, key)
         if earlier:
             campaign = pb.Campaign.FromString(earlier.campaign)
         else:
-            campaign = pb.Campaign(id=secrets.token_hex(6), settings=settings)
+            campaign = pb.Campaign(
+                id=secrets.token_hex(6), settings=settings, members=request.members
+            )
         campaign.target.CopyFrom(described.target)
         campaign.bug_template = described.bug_template
         campaign.state, campaign.error = pb.CAMPAIGN_STATE_RUNNING, ""
@@ -88,7 +102,7 @@ class Runner:
             context.warn(warning)
         context.enter_phase("preparing")
         response = pb.StartCampaignResponse(campaign=campaign, resumed=earlier is not None)
-        threading.Thread(target=self._run, args=(context, inputs), name="campaign").start()
+        threading.Thread(target=self._run, args=(context, work), name="campaign").start()
         return response
 
     def _describe(self, settings: pb.Settings, started: float) -> DescribeResponse:
@@ -108,10 +122,22 @@ class Runner:
             ) from error
         return described
 
-    def _run(self, context: Context, inputs: dict[Path, SeedInput]) -> None:
+    def _fuzz(self, inputs: dict[Path, SeedInput], fresh: bool, context: Context) -> None:
+        legacy = Legacy(self._engine, context)
+        if not fresh:
+            legacy.reuse_discoveries()
+        catalog, index = Preparation(context, inputs).run()
+        inputs.clear()
+        legacy.replay_findings(catalog)
+        Loop(context, catalog, index).run()
+
+    def _compare(self, targets: Targets, context: Context) -> None:
+        Comparison(self._engine, context, targets).run()
+
+    def _run(self, context: Context, work: Callable[[Context], None]) -> None:
         campaign = context.campaign
         try:
-            campaign.state, campaign.error = _conduct(context, inputs)
+            campaign.state, campaign.error = _conduct(context, work)
             campaign.phase, campaign.done, campaign.total = "", 0, 0
             if campaign.state != pb.CAMPAIGN_STATE_REFUSED:
                 context.commit()
@@ -127,12 +153,10 @@ class Runner:
 
 
 def _conduct(
-    context: Context, inputs: dict[Path, SeedInput]
+    context: Context, work: Callable[[Context], None]
 ) -> tuple[pb.CampaignState.ValueType, str]:
     try:
-        catalog, index = Preparation(context, inputs).run()
-        inputs.clear()
-        Loop(context, catalog, index).run()
+        work(context)
     except Cancelled:
         return pb.CAMPAIGN_STATE_INTERRUPTED, ""
     except (Refusal, InputError) as refusal:

@@ -21,11 +21,26 @@ def split_aliases(apis: Iterable[Api]) -> list[Api]:
     return list(separate.values())
 
 
-def select_sources(apis: Sequence[Api], patterns: Sequence[str]) -> set[str]:
+def skip_apis(apis: Sequence[Api], patterns: Sequence[str]) -> list[str]:
+    """Gives the matching APIs a reason to be skipped. Returns the globs that match none."""
+    unused = []
+    for pattern in patterns:
+        glob = re.compile(fnmatch.translate(pattern))
+        matches = [api for api in apis if any(map(glob.match, (api.name, *api.aliases)))]
+        for api in matches:
+            api.skip_reason = api.skip_reason or "it is on the project's skip list"
+        unused += [] if matches else [pattern]
+    return unused
+
+
+def select_sources(apis: Sequence[Api], patterns: Sequence[str], lenient: bool = False) -> set[str]:
+    """With `lenient`, it is enough that one of the globs matches."""
     if not patterns:
         return {api.name for api in apis if not api.skip_reason}
     named = {name: api for api in apis for name in (api.name, *api.aliases)}
     selected: set[str] = set()
+    if lenient:
+        patterns = [p for p in patterns if fnmatch.filter(named, p)] or patterns
     for pattern in patterns:
         glob = re.compile(fnmatch.translate(pattern))
         matches = [api for name, api in named.items() if glob.match(name)]

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import grpc
 import typer
 
-from coordinator.cli import exits, fuzz, results
+from coordinator.cli import bisect, exits, fuzz, matrix, nightly, results
 from coordinator.cli.local import PACKAGES, Service
 from coordinator.reports.plain import printable
 from deeprel import __version__
@@ -23,7 +23,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fuzz.fuzz, results.report, results.show, results.relations, results.seeds):
+for command in (
+    *(fuzz.fuzz, matrix.matrix, bisect.bisect, results.report, results.show),
+    *(results.relations, results.seeds, nightly.baseline, nightly.mark),
+):
     app.command()(command)
 
 

@@ -7,14 +7,16 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from coordinator import DATABASE_VARIABLE
 from coordinator.cli.exits import BAD_INPUT, TOOL_FAILED, CommandError
+from deeprel.channel import connect
 from deeprel.client import Client
+from deeprel.v1.executor_pb2_grpc import ExecutorServiceStub
 
 
 class Service(StrEnum):
@@ -51,19 +53,30 @@ class _Child:
 
 @contextlib.contextmanager
 def local_coordinator(
-    workdir: Path, database: str, others: Mapping[Service, Sequence[str]] | None = None
+    workdir: Path,
+    database: str,
+    others: Sequence[tuple[Service, Sequence[str]]] = (),
+    marks: bool = False,
 ) -> Iterator[Client]:
     """Starts a coordinator, and the other services with their arguments. Alone, it only reads."""
     logs = _log_folder(workdir) if others else None
     with contextlib.closing(_Children(logs, database)) as children:
-        arguments = [f"--workdir={workdir}"]
-        for service, own in (others or {}).items():
+        arguments = [f"--workdir={workdir}", *["--marks"] * marks]
+        for service, own in others:
             arguments.append(f"--{service}={children.start(service, own)}")
         address = children.start(Service.COORDINATOR, arguments)
         # Closing the client wakes the command from whatever request it is waiting for.
         with Client(address) as client, children.watched(on_death=client.close):
             client.wait_until_ready()
             yield client
+
+
+@contextlib.contextmanager
+def local_executor(arguments: Sequence[str]) -> Iterator[ExecutorServiceStub]:
+    with contextlib.closing(_Children(None, "")) as children:
+        address = children.start(Service.EXECUTOR, arguments)
+        with connect(address) as channel, children.watched(on_death=channel.close):
+            yield ExecutorServiceStub(channel)
 
 
 def _log_folder(workdir: Path) -> Path:
@@ -102,12 +115,14 @@ class _Children:
         self._logs = logs or self._folder
 
     def start(self, service: Service, arguments: Sequence[str]) -> str:
-        address = f"unix:{self._folder / service}"
+        number = sum(child.service is service for child in self._children) + 1
+        name = f"{service}-{number}" if number > 1 else service
+        address = f"unix:{self._folder / name}"
         environment = {k: v for k, v in os.environ.items() if k != DATABASE_VARIABLE}
         if service is Service.COORDINATOR:
             environment[DATABASE_VARIABLE] = self._database
         module = [sys.executable, "-P", "-m", PACKAGES[service]]
-        path = self._logs / f"{service}.log"
+        path = self._logs / f"{name}.log"
         with path.open("ab") as log:
             start = log.tell()
             # Its own session keeps Ctrl-C from it, so that the command can stop it in order.
@@ -172,7 +187,11 @@ class _Children:
             self._janitor.wait()
 
     def _dead(self) -> _Child | None:
-        return next((child for child in self._children if child.process.poll() is not None), None)
+        dead = [child for child in self._children if child.process.poll() is not None]
+        # A matrix goes on for as long as one of its executors does.
+        if any(c.service is Service.EXECUTOR and c not in dead for c in self._children):
+            dead = [child for child in dead if child.service is not Service.EXECUTOR]
+        return next(iter(dead), None)
 
     def _obituary(self, child: _Child) -> CommandError:
         status, words = child.process.returncode, child.last_words()

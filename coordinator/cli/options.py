@@ -20,6 +20,17 @@ Database = Annotated[
         help="Keep the store in PostgreSQL instead of the workdir.",
     ),
 ]
+FindingId = Annotated[
+    str, typer.Argument(help="Its id or any of its fingerprints, or the start of one.")
+]
+Pythons = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="An interpreter that has the library; repeatable."),
+]
+Versions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Releases to install, each in a cached environment."),
+]
 
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d+)?)([hms])"
@@ -30,6 +41,12 @@ def parse_duration(text: str) -> float:
     if not re.fullmatch(f"(?:{_PART})+", text) or not seconds:
         raise typer.BadParameter(f"{text!r} is no duration. Write it like 90s, 10m or 1h30m.")
     return seconds
+
+
+def is_typed(context: typer.Context, option: str) -> bool:
+    """Whether its value comes from the command line."""
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def console(file: IO[str] | None = None, stderr: bool = False) -> Console:

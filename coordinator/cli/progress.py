@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from coordinator.baseline import Baseline
 from coordinator.cli.options import console
 from coordinator.reports.plain import counted, duration, one_line, printable
 from coordinator.reports.text_report import headline
@@ -21,7 +22,8 @@ _BAR_WIDTH = 40
 
 
 class ProgressView:
-    def __init__(self) -> None:
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline = baseline
         self._console = console(stderr=True)
         self._live = None
         if self._console.is_interactive:
@@ -51,7 +53,8 @@ class ProgressView:
             self._console.print(Text.assemble(("warning: ", "yellow"), printable(warning)))
         self._warnings = len(campaign.warnings)
         for bug in update.new_bugs:
-            self._console.print(Text.assemble("found ", headline(bug)))
+            if not self._baseline.entry_for(bug):
+                self._console.print(Text.assemble("found ", headline(bug)))
         if not campaign.phase:
             return
         now = time.monotonic()

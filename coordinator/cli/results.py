@@ -1,6 +1,7 @@
 """The commands that read the latest campaign: report, show, relations and seeds."""
 
 import io
+import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,19 +9,25 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from coordinator.baseline import Baseline
+from coordinator.cli.baseline_file import BaselinePath, read_baseline
+from coordinator.cli.config import Config
 from coordinator.cli.exits import CommandError
 from coordinator.cli.local import local_coordinator
-from coordinator.cli.options import DEFAULT_WORKDIR, Database, Workdir, console
+from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Workdir, console
 from coordinator.reports.finding_report import as_issue, as_pytest, as_text
+from coordinator.reports.html_report import html_report
 from coordinator.reports.json_report import json_report
+from coordinator.reports.junit_report import junit_report
 from coordinator.reports.plain import counted, one_line, printable
+from coordinator.reports.results import Results, fetch_results
+from coordinator.reports.sarif_report import sarif_report
 from coordinator.reports.text_report import relation_lines, text_report
 from deeprel.client import Client
 from deeprel.model.api import Api, Seed, invocation
 from deeprel.model.expr import Expr
 from deeprel.model.text import Printer
-from deeprel.v1.coordinator_pb2 import ApiSeeds
-from deeprel.v1.model_pb2 import Finding
+from deeprel.v1.coordinator_pb2 import ApiSeeds, ReportedFinding
 from deeprel.wire import from_proto
 
 _MATCHES_SHOWN = 8
@@ -29,6 +36,10 @@ _MATCHES_SHOWN = 8
 class ReportFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
+    HTML = "html"
+    JUNIT = "junit"
+    SARIF = "sarif"
+    PYTEST = "pytest"
 
 
 class FindingFormat(StrEnum):
@@ -42,22 +53,19 @@ def report(
     format: Annotated[ReportFormat, Option()] = ReportFormat.TEXT,
     output: Annotated[Path | None, Option(metavar="FILE", help="Write to this file.")] = None,
     everything: Annotated[bool, Option("--all", help="List every finding, not 20.")] = False,
+    baseline: BaselinePath = None,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    config: Config = None,
 ) -> None:
     """Report on the latest campaign."""
-    buffer = io.StringIO()
+    buffer, known = io.StringIO(), read_baseline(baseline)
     with local_coordinator(workdir, database) as client:
-        campaign = client.campaign()
-        findings = list(client.findings(campaign.id))
-        if format is ReportFormat.JSON:
-            apis, verified = client.coverage(campaign.id), client.relations(campaign.id)
-            (buffer if output else sys.stdout).write(
-                json_report(campaign, apis, verified, findings)
-            )
+        results = fetch_results(client, client.campaign(), known)
+        if format is ReportFormat.TEXT:
+            console(buffer if output else None).print(text_report(results, everything))
         else:
-            text = text_report(campaign, [reported.finding for reported in findings], everything)
-            console(buffer if output else None).print(text)
+            (buffer if output else sys.stdout).write(_document(client, results, format))
     if output:
         try:
             output.write_text(buffer.getvalue(), encoding="utf-8")
@@ -66,28 +74,30 @@ def report(
 
 
 def show(
-    finding: Annotated[
-        str, Argument(help="Its id or any of its fingerprints, or the start of one.")
-    ],
+    finding: FindingId,
     format: Annotated[
         FindingFormat, Option(help="`issue` drafts a bug report. Nothing is ever sent.")
     ] = FindingFormat.TEXT,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    config: Config = None,
 ) -> None:
     """Show a finding's verdict, evidence and reproducer."""
     with local_coordinator(workdir, database) as client:
         campaign = client.campaign()
-        found = _the_finding(client, campaign.id, finding.lower())
+        reported = the_finding(client, finding)
+    found = reported.finding
     if format is FindingFormat.TEXT:
-        console().print(as_text(found))
+        console().print(as_text(reported))
     elif not found.reproducer:
         raise CommandError(f"{found.fingerprints[0]} was not examined, so it has no reproducer.")
     elif format is FindingFormat.SCRIPT:
         print(printable(found.reproducer).rstrip())
     else:
         sys.stdout.write(
-            as_issue(found, campaign) if format is FindingFormat.ISSUE else as_pytest(found)
+            as_issue(found, campaign)
+            if format is FindingFormat.ISSUE
+            else as_pytest([reported], Baseline())
         )
 
 
@@ -95,6 +105,7 @@ def relations(
     api: Annotated[str, Argument(help="A name or an alias.")],
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    config: Config = None,
 ) -> None:
     """List an API's verified relations and their evidence."""
     with local_coordinator(workdir, database) as client:
@@ -115,6 +126,7 @@ def seeds(
     ] = None,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    config: Config = None,
 ) -> None:
     """List or export the latest campaign's seeds."""
     with local_coordinator(workdir, database) as client:
@@ -129,12 +141,30 @@ def seeds(
             print(one_line(f"{Printer().text(call)}  # {origin}"))
 
 
-def _the_finding(client: Client, campaign: str, prefix: str) -> Finding:
-    matches = [reported.finding for reported in client.findings(campaign, prefix)]
+def _document(client: Client, results: Results, format: ReportFormat) -> str:
+    if format is ReportFormat.JUNIT:
+        return junit_report(results)
+    if format is ReportFormat.SARIF:
+        return sarif_report(results)
+    if format is ReportFormat.PYTEST:
+        return as_pytest([*results.findings, *results.fixed], results.baseline)
+    campaign = results.campaign.id
+    whole = json_report(results, client.coverage(campaign), client.relations(campaign))
+    return html_report(whole) if format is ReportFormat.HTML else json.dumps(whole, indent=1) + "\n"
+
+
+def the_finding(client: Client, prefix: str) -> ReportedFinding:
+    """Of the latest campaign, or one that it found to be fixed."""
+    prefix = prefix.lower()
+    matches = list(client.findings(fingerprint=prefix)) or [
+        fixed
+        for fixed in client.fixed()
+        if any(key.startswith(prefix) for key in fixed.finding.fingerprints)
+    ]
     if not matches:
         raise CommandError(f"There is no finding {prefix}. `deeprel report --all` lists them.")
     if len(matches) > 1:
-        ids = ", ".join(match.fingerprints[0] for match in matches[:_MATCHES_SHOWN])
+        ids = ", ".join(match.finding.fingerprints[0] for match in matches[:_MATCHES_SHOWN])
         raise CommandError(
             f"{len(matches)} findings match {prefix!r}, such as {ids}. Give more of one."
         )

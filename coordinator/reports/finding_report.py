@@ -2,14 +2,16 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from string import Template
 
 from rich.text import Text
 
-from coordinator.labels import FAULTS
+from coordinator.baseline import Baseline
+from coordinator.labels import FAULTS, HISTORIES, MARKS
 from coordinator.reports.plain import one_line, printable
 from coordinator.reports.text_report import headline
-from deeprel.v1.coordinator_pb2 import Campaign
+from deeprel.v1.coordinator_pb2 import Campaign, ReportedFinding
 from deeprel.v1.model_pb2 import Finding
 
 _PLAIN_ISSUE = """\
@@ -26,29 +28,39 @@ $evidence
 Version: $version
 $environment
 """
-_PYTEST_CASE = Template("""\
+_PYTEST_FILE = """\
 import subprocess
 import sys
 
-REPRODUCER = $reproducer
+import pytest
 
 
-def test_$name():
-    $title
-    # In a process of its own, so that a crash fails this test and not the whole run.
+def reproduce(script):
+    # In a process of its own, so that a crash fails one test and not the whole run.
     run = subprocess.run(
-        [sys.executable, "-c", REPRODUCER], capture_output=True, errors="replace", timeout=300
+        [sys.executable, "-c", script], capture_output=True, errors="replace", timeout=300
     )
-    assert run.returncode == 0, run.stderr
+    if run.returncode:
+        pytest.fail(f"status {run.returncode}\\n{run.stderr}", pytrace=False)
+"""
+_PYTEST_CASE = Template("""
+
+${mark}def test_$name():
+    $title
+    reproduce($reproducer)
 """)
 
 
-def as_text(finding: Finding) -> Text:
+def as_text(reported: ReportedFinding) -> Text:
+    finding = reported.finding
     facts = {
         "Why": finding.reason,
         "Class": finding.category,
         "APIs": ", ".join(finding.apis),
         "Witness": finding.witness,
+        "Targets": reported.trend,
+        "History": HISTORIES[reported.history],
+        "Mark": f"{MARKS[reported.mark]} {reported.note}".strip(),
         "Twin": finding.twin,
         "Also known as": ", ".join(finding.fingerprints[1:]),
     }
@@ -61,11 +73,18 @@ def as_text(finding: Finding) -> Text:
     return Text("\n").join(lines)
 
 
-def as_pytest(finding: Finding) -> str:
+def as_pytest(findings: Iterable[ReportedFinding], baseline: Baseline) -> str:
+    """A test for each finding that has a reproducer. Those that are known are expected to fail."""
+    usable = (reported for reported in findings if reported.finding.reproducer)
+    return _PYTEST_FILE + "".join(_pytest_case(r.finding, baseline.excuse(r)) for r in usable)
+
+
+def _pytest_case(finding: Finding, excuse: str) -> str:
     script = finding.reproducer
     fits_raw_string = "'''" not in script and printable(script) == script and script.endswith("\n")
     name = f"{finding.apis[0]}_{FAULTS[finding.fault]}_{finding.fingerprints[0]}"
     return _PYTEST_CASE.substitute(
+        mark=f"@pytest.mark.xfail(reason={one_line(excuse)!r})\n" if excuse else "",
         reproducer=f"r'''\n{script}'''" if fits_raw_string else repr(script),
         name=re.sub(r"\W", "_", name).lower(),
         title=repr(one_line(finding.title)),

@@ -1,24 +1,29 @@
 """The report for programs. Its fields are described in docs/reference.md."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
-from coordinator.labels import COVERAGE, FAULTS, LEVELS, RELATION_KINDS, STATES
-from deeprel.v1.coordinator_pb2 import Campaign, Coverage, ReportedFinding, Stats
+from coordinator.labels import (
+    COVERAGE,
+    FAULTS,
+    HISTORIES,
+    LEVELS,
+    MARKS,
+    PRESENCE,
+    RELATION_KINDS,
+    STATES,
+)
+from coordinator.reports.results import Results
+from deeprel.v1.coordinator_pb2 import Coverage, ReportedFinding, Stats
 from deeprel.v1.model_pb2 import Relation
 
 Json = dict[str, Any]
 SCHEMA = 1
 
 
-def json_report(
-    campaign: Campaign,
-    apis: Iterable[Coverage],
-    relations: Iterable[Relation],
-    findings: Iterable[ReportedFinding],
-) -> str:
-    report = {
+def json_report(results: Results, apis: Iterable[Coverage], relations: Iterable[Relation]) -> Json:
+    campaign = results.campaign
+    report: Json = {
         "schema": SCHEMA,
         "campaign": {
             "id": campaign.id,
@@ -30,9 +35,16 @@ def json_report(
         "stats": _stats(campaign.stats),
         "apis": [_api(entry) for entry in apis],
         "relations": [_relation(relation) for relation in relations],
-        "findings": [_finding(reported) for reported in findings],
+        "findings": [_finding(results, reported) for reported in results.findings],
+        "fixed": [_finding(results, reported) for reported in results.fixed],
+        "stale_baseline": [
+            {"id": entry.id, "title": entry.title, "fixed": is_fixed}
+            for entry, is_fixed in results.stale_entries()
+        ],
     }
-    return json.dumps(report, indent=1) + "\n"
+    if campaign.members:
+        report["targets"] = [{**_fields(m.target), "error": m.error} for m in campaign.members]
+    return report
 
 
 def _fields(message: Any) -> Json:
@@ -51,6 +63,7 @@ def _stats(stats: Stats) -> Json:
     return {
         **_fields(stats.counts),
         **_fields(stats),
+        "timeline": [_fields(moment) for moment in stats.timeline],
         "noise": dict(sorted(stats.noise.items())),
         "worker_seconds": {name: round(s, 3) for name, s in sorted(stats.worker_seconds.items())},
     }
@@ -84,8 +97,9 @@ def _relation(relation: Relation) -> Json:
     }
 
 
-def _finding(reported: ReportedFinding) -> Json:
-    finding = reported.finding
+def _finding(results: Results, reported: ReportedFinding) -> Json:
+    finding, entry = reported.finding, results.baseline.entry_for(reported.finding)
+    row = {"present": list(map(PRESENCE.get, reported.present)), "trend": reported.trend}
     return {
         "id": finding.fingerprints[0],
         "level": LEVELS[finding.level],
@@ -101,4 +115,9 @@ def _finding(reported: ReportedFinding) -> Json:
         "fingerprints": list(finding.fingerprints),
         "evidence": [_fields(evidence) for evidence in finding.evidence],
         "found_after_seconds": round(reported.found_after_seconds, 3),
+        "history": HISTORIES[reported.history],
+        "mark": MARKS[reported.mark],
+        "note": reported.note,
+        "baseline": entry and {"reason": entry.reason, "link": entry.link},
+        **(row if results.campaign.members else {}),
     }

@@ -2,6 +2,8 @@
 
 import re
 
+from deeprel.v1.model_pb2 import Target
+
 # Terminal controls, and the marks that reorder or break a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -13,6 +15,10 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(re.sub(r"\s*\n\s*", " ", text.strip()))
+
+
+def target_name(target: Target) -> str:
+    return one_line(f"{target.library} {target.version} on {target.device}")
 
 
 def counted(count: int, noun: str) -> str:

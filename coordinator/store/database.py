@@ -43,6 +43,12 @@ def open_for_reading(workdir: Path, url: str = "") -> Engine:
     return engine
 
 
+def open_for_marking(workdir: Path, url: str = "") -> Engine:
+    """Marks are no part of a campaign, so they can be written while one runs."""
+    open_for_reading(workdir, url).dispose()
+    return _engine(url or URL.create("sqlite", database=str(workdir / FILE_NAME)))
+
+
 def migrate(engine: Engine) -> None:
     # Alembic is slow to load, and commands that only read do without it.
     from alembic import command

@@ -8,10 +8,10 @@ from sqlalchemy import Engine, update
 from sqlmodel import Session, col, select
 
 from coordinator.errors import Failure
-from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, SourceRow
+from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, ResultRow, SourceRow
 from deeprel.v1.coordinator_pb2 import CAMPAIGN_STATE_FINISHED, Campaign
 
-Row = TypeVar("Row", ApiRow, SourceRow, GroupRow)
+Row = TypeVar("Row", ApiRow, SourceRow, GroupRow, ResultRow)
 
 
 class Journal:
@@ -25,7 +25,7 @@ class Journal:
     def load(self, table: type[Row]) -> Sequence[Row]:
         return self._session.exec(select(table).where(table.campaign == self.campaign)).all()
 
-    def add(self, row: ApiRow | SourceRow | GroupRow) -> None:
+    def add(self, row: ApiRow | SourceRow | GroupRow | ResultRow) -> None:
         self._session.add(row)
 
     def commit(self, campaign: Campaign) -> None:

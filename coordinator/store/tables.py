@@ -77,3 +77,24 @@ class GroupRow(SQLModel, table=True):
     @property
     def unexamined(self) -> bool:
         return self.finding is None and not self.noise
+
+
+class ResultRow(SQLModel, table=True):
+    """A finding that a campaign took over from the one before, or that a matrix arrived at."""
+
+    __tablename__ = "results"
+
+    campaign: str = Field(primary_key=True, foreign_key="campaigns.id")
+    fingerprint: str = Field(primary_key=True)
+    # None if it was not replayed, or its script could not tell.
+    shows: bool | None = None
+    was_fixed: bool = False
+    finding: bytes  # ReportedFinding
+
+
+class MarkRow(SQLModel, table=True):
+    __tablename__ = "marks"
+
+    fingerprint: str = Field(primary_key=True)
+    mark: int  # Mark
+    note: str = ""

@@ -80,7 +80,7 @@ class _History:
 class _HistoryEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_History.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     HISTORY_UNSPECIFIED: _History.ValueType  # 0
-    """There was no earlier campaign."""
+    """They had no findings."""
     HISTORY_NEW: _History.ValueType  # 1
     HISTORY_KNOWN: _History.ValueType  # 2
     HISTORY_BACK: _History.ValueType  # 3
@@ -93,7 +93,7 @@ class History(_History, metaclass=_HistoryEnumTypeWrapper):
     """What the earlier campaigns of a target knew of a finding."""
 
 HISTORY_UNSPECIFIED: History.ValueType  # 0
-"""There was no earlier campaign."""
+"""They had no findings."""
 HISTORY_NEW: History.ValueType  # 1
 HISTORY_KNOWN: History.ValueType  # 2
 HISTORY_BACK: History.ValueType  # 3

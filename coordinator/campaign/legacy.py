@@ -1,0 +1,107 @@
+"""What a campaign takes over from the last one on its target: findings, seeds and relations."""
+
+import logging
+
+from sqlalchemy import Engine
+from sqlmodel import Session, col, select
+
+from coordinator.campaign import policy
+from coordinator.campaign.catalog import Catalog
+from coordinator.campaign.context import Context
+from coordinator.campaign.parallel import in_parallel
+from coordinator.errors import Failure
+from coordinator.listings import Listings
+from coordinator.store.tables import ApiRow, CampaignRow, ResultRow, SourceRow
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.executor_pb2 import ReplayRequest
+from deeprel.v1.model_pb2 import PRESENCE_ABSENT, PRESENCE_PRESENT, Finding
+
+_log = logging.getLogger(__name__)
+_REPLAY_SHARE = 0.3
+
+
+class Legacy:
+    def __init__(self, engine: Engine, context: Context) -> None:
+        self._engine = engine
+        self._context = context
+        self._earlier = _predecessor(engine, context.campaign)
+
+    def reuse_discoveries(self) -> None:
+        """Starts from the earlier seeds and relations, if a new search would find the same."""
+        campaign, earlier = self._context.campaign, self._earlier
+        if earlier is None or campaign.stats.round or not _is_repeat(earlier, campaign):
+            return
+        with Session(self._engine) as session:
+            for api in session.exec(select(ApiRow).where(ApiRow.campaign == earlier.id)):
+                self._context.journal.add(ApiRow(**{**api.model_dump(), "campaign": campaign.id}))
+            kept = {"name", "measured_traits", "demoted", "pool", "relations"}
+            for source in session.exec(select(SourceRow).where(SourceRow.campaign == earlier.id)):
+                fields = source.model_dump(include=kept)
+                self._context.journal.add(SourceRow(campaign=campaign.id, **fields))
+        campaign.stats.round, campaign.stats.relations = (
+            earlier.stats.round,
+            earlier.stats.relations,
+        )
+        self._context.commit()
+
+    def replay_findings(self, catalog: Catalog) -> None:
+        context = self._context
+        if self._earlier is None or context.journal.load(ResultRow):
+            return
+        sources, everything = set(catalog.sources()), not context.campaign.settings.apis
+        reserve = context.clock.left() * (1 - _REPLAY_SHARE)
+
+        def shows(item: tuple[pb.ReportedFinding, bool]) -> bool | None:
+            finding = item[0].finding
+            apis = set(filter(None, map(catalog.resolve, finding.apis)))
+            wanted = bool(apis) if everything else not sources.isdisjoint(apis)
+            return self._shows(finding) if wanted and context.clock.left() >= reserve else None
+
+        legacy = list(Listings(self._engine, self._earlier).history().legacy())
+        replayed = list(in_parallel(context, "replaying earlier findings", shows, legacy))
+        for (reported, was_fixed), result in replayed:
+            kept = pb.ReportedFinding(finding=reported.finding)
+            kept.finding.ClearField("causes")
+            row = ResultRow(
+                campaign=context.campaign.id,
+                fingerprint=kept.finding.fingerprints[0],
+                shows=result,
+                was_fixed=was_fixed,
+                finding=kept.SerializeToString(),
+            )
+            context.journal.add(row)
+
+    def _shows(self, finding: Finding) -> bool | None:
+        calls = self._context.calls
+        request = ReplayRequest(finding=finding, device=self._context.campaign.target.device)
+        replaying = calls.services.executor.Replay.future(request, timeout=policy.REQUEST_SECONDS)
+        try:
+            presence = calls.result("executor", replaying).presence
+        except Failure as failure:
+            _log.warning("Could not replay %s: %s", finding.fingerprints[0], failure)
+            return None
+        if presence == PRESENCE_PRESENT:
+            return True
+        # That a flaky script passes says nothing.
+        return False if presence == PRESENCE_ABSENT and not finding.flaky else None
+
+
+def _predecessor(engine: Engine, campaign: pb.Campaign) -> pb.Campaign | None:
+    def lineage(of: pb.Campaign) -> tuple[object, ...]:
+        return of.target.library, of.target.device, of.settings.member, len(of.members)
+
+    query = select(CampaignRow.campaign).where(col(CampaignRow.finished))
+    with Session(engine) as session:
+        finished = session.exec(query.order_by(col(CampaignRow.started_at).desc())).all()
+    candidates = map(pb.Campaign.FromString, finished)
+    return next((other for other in candidates if lineage(other) == lineage(campaign)), None)
+
+
+def _is_repeat(earlier: pb.Campaign, campaign: pb.Campaign) -> bool:
+    settings = campaign.settings
+    # A number of cases promises a result that no earlier run has touched, and files can change.
+    if settings.cases or settings.seed_paths or settings.docs_path:
+        return False
+    aligned = pb.Settings.FromString(earlier.settings.SerializeToString())
+    aligned.random_seed, aligned.budget_seconds = settings.random_seed, settings.budget_seconds
+    return aligned == settings and earlier.target.build == campaign.target.build

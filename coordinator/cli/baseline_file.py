@@ -1,0 +1,95 @@
+"""Reads and updates a baseline file. An update keeps what people have written in it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomlkit
+from typer import Option
+
+from coordinator.baseline import Baseline, Entry
+from coordinator.cli.exits import CommandError
+from coordinator.cli.toml_file import TomlFile
+from coordinator.labels import MARKS
+from coordinator.reports.plain import one_line
+from deeprel.v1.coordinator_pb2 import ReportedFinding
+
+DEFAULT_BASELINE = Path("deeprel-baseline.toml")
+BaselinePath = Annotated[
+    Path | None, Option(metavar="FILE", help="Findings that are already known.")
+]
+
+_LISTS = ("fingerprints", "apis")
+_HEADER = """\
+# Findings that are known, and do not fail `deeprel fuzz --baseline FILE --fail-on LEVEL`.
+# Say why in `reason`, and put the upstream report in `link`. `deeprel baseline` keeps your edits.
+"""
+
+
+def read_baseline(path: Path | None) -> Baseline:
+    if path is None:
+        return Baseline()
+    if not path.exists():
+        raise CommandError(
+            f"There is no baseline {path}. `deeprel baseline {path}` writes one from the latest "
+            "campaign, and an empty file will do for a start."
+        )
+    file = TomlFile(path)
+    file.check_keys(file.values, ["finding"])
+    tables = file.values.get("finding", [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        file.refuse("finding", "each entry must start with [[finding]].")
+    entries = []
+    for place, table in enumerate(tables):
+        if problem := _problem(table):
+            # Lines are looked up only now, since that reads the whole file.
+            start = file.line_of("finding", occurrence=place)
+            file.check_keys(table, [field.name for field in fields(Entry)], start)
+            file.refuse(*problem, start)
+        entries.append(Entry(**{**table, **{key: tuple(table.get(key, ())) for key in _LISTS}}))
+    return Baseline(entries)
+
+
+def _problem(table: dict[str, Any]) -> tuple[str, str] | None:
+    """The key to point at, and what is wrong."""
+    for key, value in table.items():
+        if key not in Entry.__annotations__:
+            return key, f"there is no key {key!r}."
+        if key not in _LISTS and not isinstance(value, str):
+            return key, f"{key} must be text in quotes."
+        if key in _LISTS and not (isinstance(value, list) and all(type(v) is str for v in value)):
+            return key, f'{key} must be a list of texts, such as ["a", "b"].'
+    return None if "id" in table else ("finding", "this entry has no id.")
+
+
+def update_baseline(path: Path, new: Sequence[ReportedFinding], dropped: Collection[str]) -> None:
+    file = TomlFile(path) if path.exists() else None
+    text = file.text if file and file.text.strip() else _HEADER
+    if dropped:
+        document: Any = tomlkit.parse(text)
+        tables = document["finding"]
+        for place in reversed(range(len(tables))):
+            if tables[place]["id"] in dropped:
+                del tables[place]
+        text = tomlkit.dumps(document)
+    ordered = sorted(new, key=lambda reported: reported.finding.apis[0])
+    text = "\n\n".join([text.rstrip(), *map(_entry_text, ordered)]) + "\n"
+    try:
+        path.write_text(text, encoding="utf-8", newline=file.newline if file else "\n")
+    except OSError as error:
+        raise CommandError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _entry_text(reported: ReportedFinding) -> str:
+    finding, note = reported.finding, reported.note
+    is_link = note.startswith(("http://", "https://"))
+    entry = {
+        "id": finding.fingerprints[0],
+        "title": one_line(finding.title),
+        "apis": list(finding.apis),
+        **({"fingerprints": finding.fingerprints[1:]} if finding.fingerprints[1:] else {}),
+        "reason": MARKS[reported.mark] if is_link or not note else one_line(note),
+        "link": one_line(note) if is_link else "",
+    }
+    return "[[finding]]\n" + tomlkit.dumps(entry).rstrip()

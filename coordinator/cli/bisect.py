@@ -1,0 +1,104 @@
+"""`deeprel bisect`: finds the version in which a finding came or went."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import grpc
+import typer
+from typer import Option
+
+from coordinator.cli import exits
+from coordinator.cli.config import Config
+from coordinator.cli.environments import environment, interpreter
+from coordinator.cli.local import local_coordinator, local_executor
+from coordinator.cli.matrix import chosen_builds
+from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Pythons, Versions, Workdir
+from coordinator.cli.results import the_finding
+from coordinator.labels import PRESENCE
+from coordinator.reports.plain import one_line
+from deeprel.v1.executor_pb2 import DescribeRequest, ReplayRequest
+from deeprel.v1.model_pb2 import PRESENCE_PRESENT
+
+_WORDS = {True: "present", False: "not present", None: "cannot be run, skipped"}
+
+
+def bisect(
+    context: typer.Context,
+    finding: FindingId,
+    versions: Versions = None,
+    python: Pythons = None,
+    module: Annotated[
+        list[str] | None, Option(metavar="NAME", help="As for the campaign; repeatable.")
+    ] = None,
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+    config: Config = None,
+) -> None:
+    """Find the first bad or first fixed version of a finding. Give the oldest version first."""
+    pythons, releases = chosen_builds(context, python, versions)
+    names = [*releases, *pythons]
+    if len(names) < 2:
+        raise exits.CommandError(
+            "Bisecting needs two versions. Give --versions A,B,... or --python."
+        )
+    with local_coordinator(workdir, database) as client:
+        campaign, reported = client.campaign(), the_finding(client, finding)
+    if not reported.finding.reproducer:
+        raise exits.CommandError(f"{finding} was not examined, so it has no reproducer.")
+    showing = zip(campaign.members, reported.present, strict=True)
+    target = next((m.target for m, p in showing if p == PRESENCE_PRESENT), campaign.target)
+    request = ReplayRequest(finding=reported.finding, device=target.device)
+    arguments = [f"--library={target.library}", f"--device={target.device}", "--workers=1"]
+    arguments += [f"--module={name}" for name in module or ()]
+
+    def shows(place: int) -> bool | None:
+        name, result, why = names[place], None, ""
+        try:
+            is_release = place < len(releases)
+            path = (
+                environment(target.library, name, [target.device])
+                if is_release
+                else interpreter(name)
+            )
+            with local_executor([*arguments, f"--python={path}"]) as executor:
+                names[place] = executor.Describe(
+                    DescribeRequest(), wait_for_ready=True
+                ).target.version
+                result = PRESENCE.get(executor.Replay(request).presence)
+        except exits.CommandError as error:
+            why = f" ({error})"
+        except grpc.RpcError as error:
+            why = f" ({exits.from_rpc(error)})"
+        print(one_line(f"{names[place]}: {_WORDS[result]}{why}"), file=sys.stderr)
+        return result
+
+    print(one_line(search(names, shows)))
+
+
+def search(names: list[str], shows: Callable[[int], bool | None]) -> str:
+    """Asks for as few versions as it can, and passes over those that give no answer."""
+    places = list(range(len(names)))
+    first = last = None
+    while places and (first := shows(places[0])) is None:
+        del places[0]
+    while len(places) > 1 and (last := shows(places[-1])) is None:
+        del places[-1]
+    if last is None:
+        raise exits.CommandError("The finding can be run on fewer than two of the versions.")
+    if first == last:
+        state = "Present in both" if first else "Present in neither"
+        return f"{state} {names[places[0]]} {'and' if first else 'nor'} {names[places[-1]]}."
+    while len(places) > 2:
+        middle = len(places) // 2
+        result = shows(places[middle])
+        if result is None:
+            del places[middle]
+        else:
+            places = places[middle:] if result == first else places[: middle + 1]
+    before, after = places
+    skipped = f" Skipped between them: {', '.join(names[before + 1 : after])}."
+    return (
+        f"First {'fixed' if first else 'bad'} version: {names[after]}. "
+        f"Last {'bad' if first else 'good'}: {names[before]}.{skipped * (after > before + 1)}"
+    )

@@ -1,0 +1,61 @@
+"""Follows a campaign to its end, prints its results, and chooses the exit status."""
+
+import sys
+
+import typer
+
+from coordinator.baseline import Baseline
+from coordinator.cli import exits
+from coordinator.cli.campaign_options import FailOn
+from coordinator.cli.options import console
+from coordinator.cli.progress import ProgressView
+from coordinator.reports.plain import counted, duration, target_name
+from coordinator.reports.results import Results
+from coordinator.reports.text_report import text_report
+from deeprel.client import Client
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.model_pb2 import LEVEL_BUG, LEVEL_SUSPECT
+
+_FAILING_LEVELS = {None: (), FailOn.BUG: (LEVEL_BUG,), FailOn.SUSPECT: (LEVEL_BUG, LEVEL_SUSPECT)}
+
+
+def follow(client: Client, started: pb.StartCampaignResponse, baseline: Baseline) -> pb.Campaign:
+    campaign = started.campaign
+    what, spent = target_name(campaign.target), duration(campaign.stats.wall_seconds)
+    try:
+        with ProgressView(baseline) as view:
+            if campaign.members:
+                view.say(f"Comparing {counted(len(campaign.members), 'target')}.")
+            else:
+                view.say(
+                    f"Resuming {what} after {spent}." if started.resumed else f"Fuzzing {what}."
+                )
+            for update in client.watch(campaign.id):
+                campaign = update.campaign
+                view.update(update)
+    except KeyboardInterrupt:
+        return client.cancel(campaign.id)
+    return campaign
+
+
+def require_results(campaign: pb.Campaign) -> None:
+    if campaign.state == pb.CAMPAIGN_STATE_REFUSED:
+        raise exits.CommandError(campaign.error)
+    if campaign.state == pb.CAMPAIGN_STATE_FAILED:
+        raise exits.CommandError(campaign.error, exits.TOOL_FAILED)
+
+
+def conclude(results: Results, fail_on: FailOn | None) -> None:
+    console().print(text_report(results, everything=False))
+    campaign = results.campaign
+    if campaign.state == pb.CAMPAIGN_STATE_INTERRUPTED:
+        resumes = not campaign.members and not campaign.settings.member
+        print("Interrupted." + " The same command resumes the campaign." * resumes, file=sys.stderr)
+        raise typer.Exit(exits.INTERRUPTED)
+    for reported in results.findings:
+        if reported.finding.level in _FAILING_LEVELS[fail_on] and not results.baseline.excuse(
+            reported
+        ):
+            raise typer.Exit(exits.FINDINGS)
+    if broken := sum(bool(member.error) for member in campaign.members):
+        raise exits.CommandError(f"{broken} of {len(campaign.members)} targets could not be used.")

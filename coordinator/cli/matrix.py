@@ -1,0 +1,129 @@
+"""`deeprel matrix`: a campaign on each target in turn, and then their comparison."""
+
+import os
+import sys
+import time
+from typing import Annotated
+
+import grpc
+import typer
+from typer import Option
+
+from coordinator.baseline import Baseline
+from coordinator.campaign.settings import complete
+from coordinator.cli import STARTED, exits
+from coordinator.cli.baseline_file import read_baseline
+from coordinator.cli.campaign_options import CampaignOptions, takes_campaign_options
+from coordinator.cli.conduct import conclude, follow, require_results
+from coordinator.cli.environments import environment, interpreter, split_versions
+from coordinator.cli.local import local_coordinator
+from coordinator.cli.options import Pythons, Versions, is_typed
+from coordinator.errors import BadSettings
+from coordinator.reports.plain import one_line
+from coordinator.reports.results import fetch_results
+from deeprel.client import Client
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.model_pb2 import Target
+
+# The rest of the budget is for the comparison.
+_FUZZING_SHARE = 0.6
+
+
+@takes_campaign_options
+def matrix(
+    options: CampaignOptions,
+    context: typer.Context,
+    python: Pythons = None,
+    versions: Versions = None,
+    device: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="cpu, cuda:0, ...; repeatable [default: cpu]."),
+    ] = None,
+) -> None:
+    """Compare versions or devices. Give the oldest version and the most trusted device first."""
+    baseline, devices = read_baseline(options.baseline), device or ["cpu"]
+    try:
+        settings = complete(options.settings())
+    except BadSettings as error:
+        raise exits.CommandError(str(error)) from error
+    pythons, releases = chosen_builds(context, python, versions)
+    if max(len(pythons) + len(releases), 1) * len(devices) < 2:
+        raise exits.CommandError(
+            "A matrix needs two targets. Repeat --python or --device, or give --versions A,B."
+        )
+    before = time.monotonic()
+    members, targets = _plan(
+        options.library, pythons or [sys.executable] * (not releases), releases, devices
+    )
+    # Building environments comes on top of the budget.
+    began = STARTED + time.monotonic() - before
+    with local_coordinator(options.workdir, options.database, options.services(targets)) as client:
+        campaign = _fuzz_members(client, settings, options.fresh, members, baseline)
+        if campaign.state != pb.CAMPAIGN_STATE_INTERRUPTED:
+            started = client.start(settings, True, time.monotonic() - began, members)
+            campaign = follow(client, started, baseline)
+            require_results(campaign)
+        results = fetch_results(client, campaign, baseline)
+    conclude(results, options.fail_on)
+
+
+def chosen_builds(
+    context: typer.Context, pythons: list[str] | None, versions: list[str] | None
+) -> tuple[list[str], list[str]]:
+    """Either option on the command line replaces both lists of the file."""
+    typed_pythons, typed_versions = is_typed(context, "python"), is_typed(context, "versions")
+    return (
+        list(pythons or ()) if typed_pythons or not typed_versions else [],
+        split_versions(versions) if typed_versions or not typed_pythons else [],
+    )
+
+
+def _plan(
+    library: str, pythons: list[str], releases: list[str], devices: list[str]
+) -> tuple[list[pb.Member], list[tuple[str, str]]]:
+    members, targets = [], []
+    for place, name in enumerate([*releases, *pythons]):
+        try:
+            is_release = place < len(releases)
+            path, problem = (
+                environment(library, name, devices) if is_release else interpreter(name),
+                "",
+            )
+        except exits.CommandError as error:
+            # Its executor only holds its place.
+            path, problem = os.devnull, str(error)
+        for device in devices:
+            target = Target(library=library, version=name, device=device)
+            members.append(pb.Member(target=target, error=problem))
+            targets.append((path, device))
+    return members, targets
+
+
+def _fuzz_members(
+    client: Client, settings: pb.Settings, fresh: bool, members: list[pb.Member], baseline: Baseline
+) -> pb.Campaign:
+    """Fills in the members. Returns the last campaign that has results."""
+    own = pb.Settings.FromString(settings.SerializeToString())
+    own.budget_seconds *= _FUZZING_SHARE / len(members)
+    last, refusal = None, ""
+    for own.member, member in enumerate(members, 1):
+        campaign = pb.Campaign()
+        try:
+            if not member.error:
+                campaign = follow(client, client.start(own, fresh), baseline)
+        except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.UNAVAILABLE:
+                raise
+            member.error = str(exits.from_rpc(error))
+        if campaign.state == pb.CAMPAIGN_STATE_INTERRUPTED:
+            return campaign
+        if campaign.state == pb.CAMPAIGN_STATE_REFUSED:
+            # It may only lack the chosen APIs, which the comparison will show.
+            refusal = refusal or campaign.error
+        elif campaign.id:
+            last, member.campaign, member.error = campaign, campaign.id, campaign.error
+        if problem := member.error or campaign.error:
+            print(f"warning: target {own.member}: {one_line(problem)}", file=sys.stderr)
+    if last is None:
+        raise exits.CommandError(refusal or members[0].error)
+    return last

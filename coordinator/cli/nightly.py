@@ -1,0 +1,66 @@
+"""The commands that settle findings: baseline and mark."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from coordinator.cli.baseline_file import DEFAULT_BASELINE, read_baseline, update_baseline
+from coordinator.cli.config import Config
+from coordinator.cli.local import local_coordinator
+from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Workdir
+from coordinator.cli.results import the_finding
+from coordinator.findings import NOT_EXAMINED
+from coordinator.labels import MARKS
+from coordinator.reports.plain import counted, one_line
+from coordinator.reports.results import fetch_results
+from deeprel.v1 import coordinator_pb2 as pb
+
+
+class MarkName(StrEnum):
+    CONFIRMED = "confirmed"
+    REPORTED = "reported"
+    NOT_A_BUG = "not-a-bug"
+    NONE = "none"
+
+
+def baseline(
+    baseline: Annotated[Path, Argument(metavar="[FILE]")] = DEFAULT_BASELINE,
+    prune: Annotated[
+        bool, Option("--prune", help="Drop the entries whose reproducers now pass.")
+    ] = False,
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+    config: Config = None,
+) -> None:
+    """Add the latest campaign's findings to a baseline file."""
+    known = read_baseline(baseline if baseline.exists() else None)
+    with local_coordinator(workdir, database) as client:
+        results = fetch_results(client, client.campaign(), known)
+    new = [
+        reported
+        for reported in results.findings
+        if reported.finding.category != NOT_EXAMINED and not known.entry_for(reported.finding)
+    ]
+    dropped = {entry.id for entry, is_fixed in results.stale_entries() if is_fixed and prune}
+    update_baseline(baseline, new, dropped)
+    pruned = f", and dropped {len(dropped):,}" if prune else ""
+    print(f"Added {counted(len(new), 'finding')} to {baseline}{pruned}.", file=sys.stderr)
+
+
+def mark(
+    finding: FindingId,
+    verdict: Annotated[MarkName, Argument(help="`none` takes a mark away.")],
+    note: Annotated[str, Option(metavar="TEXT", help="A reason, or a report's link.")] = "",
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+    config: Config = None,
+) -> None:
+    """Record your verdict on a finding, for this and all later campaigns."""
+    number = next((number for number, name in MARKS.items() if name == verdict), 0)
+    with local_coordinator(workdir, database, marks=True) as client:
+        found = the_finding(client, finding).finding
+        client.mark(found.fingerprints, pb.Mark.ValueType(number), note)
+    print(f"{found.fingerprints[0]} {verdict}: {one_line(found.title)}", file=sys.stderr)

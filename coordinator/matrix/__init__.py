@@ -1,0 +1,1 @@
+"""Compares several targets, once each has had a campaign of its own."""

@@ -1,0 +1,62 @@
+"""The report for code-scanning tools, in SARIF 2.1.0."""
+
+import json
+from typing import Any
+
+from coordinator.labels import FAULTS
+from coordinator.reports.plain import one_line, printable
+from coordinator.reports.results import Results
+from deeprel import __version__
+from deeprel.v1 import coordinator_pb2 as pb
+from deeprel.v1.model_pb2 import LEVEL_BUG
+
+_RULES = {
+    "crash": "A call kills the process",
+    "internal-assert": "A call trips an internal assert",
+    "value": "Two calls that ought to agree give different results",
+    "status": "One of two related calls rejects what the other accepts",
+    "invalid-output": "A call returns a malformed result",
+    "unstable": "A call returns uninitialised memory",
+    "hang": "A call on a small input does not return",
+    "doc": "A call contradicts its documentation",
+    "changed": "A call behaves differently on another version or device",
+}
+# Code scanning wants a file for each result, and a finding has none but the project's settings.
+_ANCHOR = {"artifactLocation": {"uri": "deeprel.toml"}, "region": {"startLine": 1}}
+
+
+def sarif_report(results: Results) -> str:
+    campaign = results.campaign
+    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in _RULES.items()]
+    errors = [member.error for member in campaign.members if member.error]
+    invocation = {
+        "executionSuccessful": campaign.state == pb.CAMPAIGN_STATE_FINISHED and not errors,
+        "toolExecutionNotifications": [{"level": "error", "message": _message(e)} for e in errors],
+    }
+    run = {
+        "tool": {"driver": {"name": "deeprel", "version": __version__, "rules": rules}},
+        "invocations": [invocation],
+        "results": [_result(results, reported) for reported in results.findings],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def _result(results: Results, reported: pb.ReportedFinding) -> dict[str, Any]:
+    finding, excuse = reported.finding, results.baseline.excuse(reported)
+    apis = [{"fullyQualifiedName": name, "kind": "function"} for name in finding.apis]
+    return {
+        "ruleId": FAULTS[finding.fault],
+        "level": "error" if finding.level == LEVEL_BUG else "warning",
+        "message": _message(f"{finding.title}. {finding.reason}"),
+        "locations": [{"physicalLocation": _ANCHOR, "logicalLocations": apis}],
+        "partialFingerprints": {"primaryLocationLineHash": finding.fingerprints[0]},
+        "baselineState": "unchanged" if results.baseline.entry_for(finding) else "new",
+        "suppressions": [{"kind": "external", "justification": one_line(excuse)}] if excuse else [],
+        "properties": {"reproducer": printable(finding.reproducer), "trend": reported.trend},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Braces mark placeholders in SARIF, and "](" a link."""
+    return {"text": one_line(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}
