@@ -10,7 +10,7 @@ from coordinator.reports.plain import counted, duration, one_line, target_name
 from coordinator.reports.results import Results
 from deeprel.model.finding import MISSING_CHECK
 from deeprel.v1 import coordinator_pb2 as pb
-from deeprel.v1.model_pb2 import LEVEL_BUG, Finding, Relation
+from deeprel.v1.model_pb2 import FAULT_CHANGED, LEVEL_BUG, Finding, Relation
 
 TOP_FINDINGS = 20
 _TOP_MISSING_CHECKS = 5
@@ -55,7 +55,11 @@ def text_report(results: Results, everything: bool) -> Text:
 
 def _line(reported: pb.ReportedFinding) -> Text:
     history = _HISTORY_NOTES.get(reported.history, "")
-    return headline(reported.finding, [reported.trend, history, MARKS[reported.mark]])
+    # The title of a change already names its two targets.
+    is_told = reported.finding.fault == FAULT_CHANGED and len(reported.present) == 2
+    return headline(
+        reported.finding, [reported.trend * (not is_told), history, MARKS[reported.mark]]
+    )
 
 
 def _gone(results: Results, limit: int | None) -> Iterator[Text]:

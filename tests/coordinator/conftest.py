@@ -61,3 +61,8 @@ def rig(socket_folder: Path, tmp_path: Path) -> Iterator[Rig]:
 def rig_on_each_database(socket_folder: Path, tmp_path: Path, database: str) -> Iterator[Rig]:
     with Rig(socket_folder, tmp_path, database) as rig:
         yield rig
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("cache")

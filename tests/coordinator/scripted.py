@@ -48,6 +48,8 @@ class Script(
         self.failures: dict[str, str] = {}
         self.near = {"lib.a": ["lib.b"]}
         self.workers = 2
+        # The reproducers that fail when they are replayed.
+        self.failing: set[str] = set()
         self.disagree: Callable[[ex.FuzzRequest], list[pb.Disagreement]] = lambda _: []
         self.judge: Callable[[ex.ExamineRequest], ex.ExamineResponse] = lambda request: (
             ex.ExamineResponse(finding=finding(request.disagreement.group, request.source.name))
@@ -139,6 +141,10 @@ class Script(
     def Examine(self, request: ex.ExamineRequest, context: Any) -> ex.ExamineResponse:
         self._note(request)
         return self.judge(request)
+
+    def Replay(self, request: ex.ReplayRequest, context: Any) -> ex.ReplayResponse:
+        fails = request.finding.reproducer in self.failing
+        return ex.ReplayResponse(presence=pb.PRESENCE_PRESENT if fails else pb.PRESENCE_ABSENT)
 
     def GetUsage(self, request: Any, context: Any) -> ex.GetUsageResponse:
         return ex.GetUsageResponse(cpu_seconds=100 + len(self.requests["FuzzRequest"]))

@@ -30,11 +30,6 @@ REPEATABLE = ("fuzz", "toy", *SOURCES, "--cases=200", "--seed=1")
 ENDLESS = ("fuzz", "toy", *SOURCES, "--budget=1h")
 
 
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.fixture
 def command(tmp_path: Path, socket_folder: Path, cache: Path) -> Command:
     return Command(tmp_path / "work dir", socket_folder, cache)
