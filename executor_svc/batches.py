@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import replace
 
 from deeprel.model.finding import Outcome, Status
@@ -34,6 +35,11 @@ def verify(worker: Worker, request: VerifyRequest) -> VerifyResponse:
 
 
 def fuzz(worker: Worker, request: FuzzRequest) -> FuzzResponse:
+    with worker.for_compiling() if request.slow else nullcontext(worker) as chosen:
+        return _fuzz(chosen, request)
+
+
+def _fuzz(worker: Worker, request: FuzzRequest) -> FuzzResponse:
     started = time.monotonic()
     parts: list[FuzzResponse] = []
     deaths: list[Death] = []

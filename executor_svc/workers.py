@@ -7,6 +7,7 @@ import queue
 import select
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -42,8 +43,10 @@ class WorkerError(Exception):
 
 
 class Worker:
-    def __init__(self, zygote: Zygote) -> None:
+    def __init__(self, zygote: Zygote, compiler: "Worker | None" = None) -> None:
         self._zygote = zygote
+        self._compiler = compiler
+        self._in_use = threading.Lock()
         self._board_file = os.memfd_create("board")
         os.ftruncate(self._board_file, cells.SIZE)
         self.board = Board(self._board_file)
@@ -58,6 +61,20 @@ class Worker:
         """The next job gets a fresh child, which may allocate so much."""
         self._end(wait=False)
         self._memory_bytes = memory_bytes
+
+    @contextlib.contextmanager
+    def for_compiling(self) -> Iterator["Worker"]:
+        """Starting a compiler takes seconds, so one child that seldom dies is kept for that."""
+        compiler = self._compiler
+        if compiler is None or not compiler._in_use.acquire(blocking=False):
+            yield self
+            return
+        try:
+            compiler.board.clear()
+            yield compiler
+            compiler.tidy(2 * _RECYCLE_AT_GROWTH)
+        finally:
+            compiler._in_use.release()
 
     def run(
         self,
@@ -173,9 +190,9 @@ class Worker:
         self._pipe, self.pid = None, 0
         return code
 
-    def tidy(self) -> None:
+    def tidy(self, growth: int = _RECYCLE_AT_GROWTH) -> None:
         """Replaces a child that has grown, or that had another memory limit."""
-        if self._memory_bytes != MEMORY_BYTES or (self.pid and self._growth() > _RECYCLE_AT_GROWTH):
+        if self._memory_bytes != MEMORY_BYTES or (self.pid and self._growth() > growth):
             self.discard()
 
 
@@ -189,9 +206,10 @@ class Pool:
     def __init__(self, zygote: Zygote, size: int) -> None:
         self.size = size
         self._zygote = zygote
-        self._workers = [Worker(zygote) for _ in range(size)]
+        compiler = Worker(zygote)
+        self._workers = [compiler, *(Worker(zygote, compiler) for _ in range(size))]
         self._idle: queue.Queue[Worker] = queue.Queue()
-        for worker in self._workers:
+        for worker in self._workers[1:]:
             self._idle.put(worker)
 
     @contextlib.contextmanager

@@ -75,7 +75,8 @@ class Discovery:
         self._under_way += 1
         self.proposing += 1
         calls = self._context.calls
-        request = MatchRequest(index=self._index, api=name, top_k=self._settings.top_k)
+        top_k = self._settings.top_k * (1 if self._settings.paper else policy.NEIGHBOUR_FACTOR)
+        request = MatchRequest(index=self._index, api=name, top_k=top_k)
         then = partial(self._synthesize, name)
         calls.send("matcher", calls.services.matcher.Match, request, f"match {name}", then)
 
@@ -85,6 +86,7 @@ class Discovery:
         apis, paper = self._catalog.apis, self._settings.paper
         source, seeds = apis[name], self._catalog.seeds(name)
         near = self._partners.near(source, [n.api for n in match.neighbours] if match else [])
+        near = near if paper else self._partners.varied(source, near, self._settings.top_k)
         request = SynthesizeRequest(
             source=SeededApi(api=source, seeds=seeds),
             mentioned=[apis[other] for other in self._partners.mentioned(source)],

@@ -26,14 +26,32 @@ class Partners:
     def near(self, source: Api, neighbours: Iterable[str]) -> list[str]:
         return self._usable(source, neighbours)
 
+    def varied(self, source: Api, near: Sequence[str], top_k: int) -> list[str]:
+        """One API of each near family. The many forms of a few would crowd out all others."""
+        is_minor = source.weight < policy.MINOR_WEIGHT
+        stems = [stem for stem in dict.fromkeys(map(family, near)) if stem != family(source.name)]
+        return [
+            min(self._families[stem], key=lambda name: self._standing(source, name, near))
+            for stem in stems[: -(-top_k // 2) if is_minor else top_k]
+        ]
+
+    def _standing(
+        self, source: Api, name: str, near: Sequence[str]
+    ) -> tuple[bool, float, int, str]:
+        """Prefers the source's own namespace, then an API that is no alias of another."""
+        elsewhere = name.rpartition(".")[0] != source.name.rpartition(".")[0]
+        weight = self._catalog.apis[name].weight
+        return elsewhere, -weight, near.index(name) if name in near else len(near), name
+
     def widen(self, source: Api, near: Sequence[str], seeds: Sequence[Seed]) -> list[str]:
-        """The near APIs, then the source's namesakes, then the raw ops that it runs."""
+        """The near APIs, its namesakes, the raw ops that it runs, and APIs that its page names."""
         stems = dict.fromkeys(map(family, (source.name, *source.aliases)))
         namesakes = self._usable(source, (n for stem in stems for n in self._families[stem]))
         new = [name for name in namesakes if name not in near]
         new.sort(key=lambda name: _distance(source.name, name))
         ops = (op for seed in seeds if len(seed.ops) <= policy.OPS_PER_SEED for op in seed.ops)
-        return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops])
+        related = self.mentioned(source)[: policy.RELATED]
+        return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops, *related])
 
     def mentioned(self, source: Api) -> list[str]:
         """The APIs that its documentation names, those in stated equivalences first."""

@@ -14,7 +14,12 @@ SEEDS_PER_API = 12
 PAPER_SEEDS_PER_API = 100
 
 # Partners.
-NAMESAKES = 8
+# So many times K neighbours are fetched, to find K of different names among them.
+NEIGHBOUR_FACTOR = 4
+# An API with less weight gets half as many.
+MINOR_WEIGHT = 0.3
+NAMESAKES = 5
+RELATED = 3
 OPS_PER_SEED = 3
 MENTIONED = 16
 SEEDS_PER_PARTNER = 3

@@ -7,7 +7,6 @@ from deeprel.model.finding import Fault, Status
 from executor_svc.worker.board import CALLING, PREPARING
 from executor_svc.worker.judging.checks import fault_of
 from executor_svc.worker.judging.trial import Observation, Trial
-from executor_svc.worker.reproducer import HANG_SECONDS
 from executor_svc.workers import MEMORY_BYTES, Worker
 
 # So much may be reserved in a replay: a crash that needs a tighter limit is not the library's.
@@ -44,7 +43,7 @@ class Bench:
     def script_fails(self, script: str, fault: Fault, seconds: float) -> bool:
         self.refresh(generous=fault is Fault.CRASH)
         events: list[str] = []
-        death = self._worker.run("execute", (script, min(seconds, HANG_SECONDS)), events.append)
+        death = self._worker.run("execute", (script, seconds), events.append)
         if death:
             return death.outcome.status is Status.CRASH
         expected = fault is Fault.DOC or events[0] == "AssertionError"

@@ -9,6 +9,7 @@ from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
 from executor_svc.examine.witness import Witness
 from executor_svc.worker.judging.compare import member
+from executor_svc.worker.judging.conflict import loses_infinity
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 
 WRONG_RELATION = "the APIs differ by design"
@@ -28,9 +29,13 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     excuse = _excuse(case, witnesses)
     if excuse:
         return Finding((), Level.NOISE, Fault.VALUE, (relation.source,), category=excuse)
-    blames_left = witness.blames_left if witness else False
-    apis = (relation.source, relation.partner)[:: 1 if blames_left else -1]
     left, right = (member(outcome.value, case.seen.path) for outcome in case.seen.outcomes)
+    if not relation.twin and loses_infinity(found, left, right):
+        # A witness may well lose it in the same way.
+        witness, blames_left = None, wording.contrast(left, right, "nan")[0] == "nan"
+    else:
+        blames_left = witness.blames_left if witness else False
+    apis = (relation.source, relation.partner)[:: 1 if blames_left else -1]
     wrong, other = wording.contrast(
         *((left, right) if blames_left else (right, left)), case.seen.symptom
     )
@@ -60,7 +65,7 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
             *([f"kernel {topic} {' '.join(kernels)}"] * shares_kernel),
         ),
         category="wrong gradient" if relation.twin == "gradient" else "wrong result",
-        rank=_rank(relation, found),
+        rank=_rank(relation, found, case.seen.symptom),
         witness=witness.name if witness else "",
         twin=relation.twin,
     )
@@ -97,7 +102,9 @@ def _excuse(case: Examined, witnesses: Sequence[Witness]) -> str:
     if not relation.declared:
         backed = any(witness.independent for witness in witnesses)
         namesakes = family(relation.source) == family(relation.partner)
-        return "" if namesakes and backed else WRONG_RELATION
+        sides = (member(outcome.value, case.seen.path) for outcome in case.seen.outcomes)
+        is_odd = loses_infinity(features(case.trial.arguments), *sides)
+        return "" if is_odd or (namesakes and backed) else WRONG_RELATION
     sides_with_left = any(w.independent and not w.blames_left for w in witnesses)
     return "inherent in the precision" if relation.twin == "precision" and sides_with_left else ""
 
@@ -113,7 +120,8 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
     # No library documents all that it does with NaN and infinity, or at the edges of a dtype.
     if found & (NOT_FINITE | {"negative zero", "extreme integer"}):
         return Level.SUSPECT
-    return Level.SUSPECT if found & EXTREME and not witnesses else Level.BUG
+    backed = any(witness.independent for witness in witnesses)
+    return Level.SUSPECT if found & EXTREME and not backed else Level.BUG
 
 
 def _reason(case: Examined, witness: Witness | None, wrong: str, other: str) -> str:
@@ -143,9 +151,9 @@ def _kind_of_input(found: frozenset[str]) -> str:
     return "extreme" if found & EXTREME else "empty" if "empty" in found else "ordinary"
 
 
-def _rank(relation: Relation, found: frozenset[str]) -> int:
+def _rank(relation: Relation, found: frozenset[str], symptom: str) -> int:
     if found & (EXTREME | NOT_FINITE):
         return Rank.WRONG_ON_EXTREMES
-    if found - {"scalar"}:
+    if found - {"scalar"} or symptom in NOT_FINITE:
         return Rank.WRONG_ON_ODD_INPUT
     return Rank.WRONG_GRADIENT if relation.twin == "gradient" else Rank.WRONG_RESULT

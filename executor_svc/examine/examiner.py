@@ -1,9 +1,9 @@
 """Takes a disagreement through replay, shrinking and judging to a finding."""
 
-import contextlib
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from deeprel.model.api import family, plain_call
+from deeprel.model.api import plain_call
 from deeprel.model.expr import Expr, substitute
 from deeprel.model.finding import Evidence, Fault, Finding, Level, Status
 from deeprel.model.jobs import ExamineRequest, ExamineResponse
@@ -14,6 +14,7 @@ from executor_svc.examine.shrink import shrink
 from executor_svc.examine.witness import Phrases, phrase_of, third_opinions
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.batch import SLOW_SECONDS
+from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.trial import Observation, Trial
@@ -23,13 +24,20 @@ _SECONDS, _HANG_SECONDS = 2.0, 5.0
 _REPEATS = 20
 _FATAL = (Fault.CRASH, Fault.INTERNAL_ASSERT)
 # Input of these classes alone may be invalid, so that a clean error would be a fix.
-_MAYBE_INVALID = frozenset(("empty", "scalar", "extreme integer"))
+_MAYBE_INVALID = frozenset(("empty", "extreme integer"))
 
 
 def examine(
     library: str, phrases: Phrases, worker: Worker, request: ExamineRequest
 ) -> ExamineResponse:
-    bench = Bench(worker)
+    relation = request.disagreement.relation
+    with worker.for_compiling() if relation and relation.slow else nullcontext(worker) as chosen:
+        return _examine(library, phrases, Bench(chosen), request)
+
+
+def _examine(
+    library: str, phrases: Phrases, bench: Bench, request: ExamineRequest
+) -> ExamineResponse:
     trial, seen = _replay(bench, request)
     relation = trial.relation
     if seen.fault is not trial.fault or seen.explanation:
@@ -40,6 +48,11 @@ def examine(
         return ExamineResponse(_noise(trial, disagreements.WRONG_RELATION), demote=True)
     if trial.fault is not Fault.HANG:
         trial, seen = shrink(bench, trial, seen, request.seconds)
+    if relation and relation.twin and trial.fault in _FATAL:
+        # The plain call may fail alike, and then the twin is beside the point.
+        plain = trial._replace(relation=None, on_right=False)
+        if (direct := bench.observe(plain))[:2] == seen[:2]:
+            trial, seen, relation = plain, direct, None
     phrase = phrase_of(relation, phrases) if relation else ("", "")
     case = Examined(library, trial, seen, request.disagreement.seed, *phrase)
     if trial.fault is Fault.VALUE:
@@ -52,10 +65,11 @@ def examine(
         finding = faults.judge_alone(case)
     if trial.fault is Fault.UNSTABLE and not trial.on_right:
         kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
-        shared = [f"memory {family(kernels[0])}"] if len(kernels) == 1 else []
+        shared = [faults.memory_cause(kernels[0])] if len(kernels) == 1 else []
         finding = replace(finding, causes=(*finding.causes, *shared))
     if finding.level is Level.NOISE:
-        return ExamineResponse(_noise(trial, finding.category))
+        is_wrong = finding.category == disagreements.WRONG_RELATION
+        return ExamineResponse(_noise(trial, finding.category), demote=is_wrong)
     return ExamineResponse(_with_reproducer(bench, case, finding))
 
 
@@ -116,7 +130,10 @@ def _noise(trial: Trial, explanation: str) -> Finding:
 def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     """A finding is only as good as its script, so that is run too."""
     trial, seen = case.trial, case.seen
-    drew_a_corner = any(not change.startswith("*") for change in trial.changes)
+    drew_a_corner = any(
+        change.endswith(MAYBE_INVALID_CLASSES) and change.partition(":")[0] in trial.arguments
+        for change in trial.changes
+    )
     may_raise = drew_a_corner or bool(features(trial.arguments) & _MAYBE_INVALID)
     script, calls = bench.write(trial, seen, may_raise)
     works = trial.fault is Fault.HANG or bench.script_fails(script, trial.fault, trial.seconds * 3)
@@ -153,6 +170,6 @@ def _literal_calls(trial: Trial) -> tuple[Expr, ...]:
     if trial.fault not in (Fault.VALUE, Fault.STATUS):
         sides = [sides[-1 if trial.on_right else 0]]
     given = {**(relation.defaults if relation else {}), **trial.arguments}
-    with contextlib.suppress(KeyError):
+    with suppress(KeyError):
         return tuple(substitute(without_unset(side, given), given) for side in sides)
     return ()

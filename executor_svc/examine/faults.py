@@ -1,5 +1,6 @@
 """Verdicts on a single call: crashes, internal asserts, hangs, bad results, broken promises."""
 
+import re
 from dataclasses import replace
 
 from deeprel.model.api import family
@@ -43,7 +44,7 @@ def judge_alone(case: Examined) -> Finding:
             finding,
             title=f"{culprit} returns uninitialised memory {when}",
             reason="Two equal, equally seeded calls differ when only the heap's old contents do.",
-            causes=(_memory_cause(culprit),),
+            causes=(memory_cause(culprit),),
             category="uninitialised result",
             rank=Rank.UNSTABLE if _looks_valid(case) else Rank.UNSTABLE_ON_INVALID,
         )
@@ -70,7 +71,7 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
         else "where an ordinary exception is due"
     )
     causes = [f"site {crash.site}"] if crash.site else []
-    causes += [_memory_cause(finding.apis[0])] if crash.symptom == MEMORY_ERROR else []
+    causes += [memory_cause(finding.apis[0])] if crash.symptom == MEMORY_ERROR else []
     return replace(
         finding,
         title=f"{finding.apis[0]} {what} {when}",
@@ -81,9 +82,9 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
     )
 
 
-def _memory_cause(api: str) -> str:
-    """Reading out of bounds crashes or returns garbage, as chance has it."""
-    return f"memory {family(api)}"
+def memory_cause(api: str) -> str:
+    """A stray read crashes or returns garbage as chance has it, and alike in each rank."""
+    return "memory " + re.sub(r"\dd", "", family(api))
 
 
 def _broken_promise(case: Examined, finding: Finding) -> Finding:
@@ -108,12 +109,13 @@ def _broken_promise(case: Examined, finding: Finding) -> Finding:
 
 
 def _looks_valid(case: Examined) -> bool:
-    """The plain call succeeded on it, or nothing was drawn that could make it invalid."""
+    """Nothing was drawn that could make it invalid, nor is it a partner's or an odd `out`."""
     trial = case.trial
     if features(trial.arguments) & EXTREME:
         return False
-    if trial.relation:
-        return bool(trial.relation.twin)
+    relation = trial.relation
+    if relation and (not relation.twin or "out" in relation.form.split("_")):
+        return False
     drawn = [change.partition(":") for change in trial.changes]
     still = [(name, kind) for name, _, kind in drawn if name == "*" or name in trial.arguments]
     return all(

@@ -16,7 +16,7 @@ from executor_svc.worker.judging.trial import Observation, Trial
 
 _MAX_TRIALS = 160
 # A trial that dies costs a fork, and one that compiles costs far more.
-_MAX_DEATHS = 10
+_MAX_DEATHS = 7
 _MAX_SLOW_TRIALS = 5
 # These faults lie in the argument that was drawn, so only the rest may change.
 _GENTLE_PASSES = (passes.drop_optional_arguments, passes.simplify_values)

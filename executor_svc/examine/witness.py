@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from deeprel.model.finding import Fault, Status
 from deeprel.model.relation import Relation, RelationKind
 from executor_svc.examine.bench import Bench
+from executor_svc.worker.arrays import is_inexact
+from executor_svc.worker.fuzzing.moves import lead_tensor
 from executor_svc.worker.judging.compare import difference, member
 from executor_svc.worker.judging.trial import Observation, Trial
 
@@ -39,7 +41,8 @@ def third_opinions(
     named = [(phrase_of(r, phrases)[1] if r.twin else r.partner, r) for r in relations]
     usable = [(name, r) for name, r in named if name and _can_testify(r, trial)]
     found = []
-    for name, relation in sorted(usable, key=lambda item: not item[1].twin)[:_MAX_WITNESSES]:
+    usable.sort(key=lambda item: (item[1].twin != "reference", not item[1].twin))
+    for name, relation in usable[:_MAX_WITNESSES]:
         other = bench.observe(trial._replace(relation=relation, fault=Fault.VALUE, explained=False))
         if len(other.outcomes) < 2 or other.outcomes[1].status is not Status.SUCCESS:
             continue
@@ -55,11 +58,14 @@ def third_opinions(
 
 def _can_testify(relation: Relation, trial: Trial) -> bool:
     assert trial.relation
+    lead = lead_tensor(trial.arguments)
     return (
         relation.kind is RelationKind.VALUE
         and relation.signature == trial.signature
         and relation.left is None
         and not relation.slow
+        # Wider integers take the same path through a kernel.
+        and (relation.twin != "precision" or (lead is not None and is_inexact(lead.dtype)))
         and (relation.partner, relation.form) != (trial.relation.partner, trial.relation.form)
         # Another form of the same API most likely shares its kernel.
         and (bool(relation.twin) or not relation.declared)

@@ -101,6 +101,10 @@ class Adapter(ABC):
     @abstractmethod
     def seed(self, number: int) -> None: ...
 
+    def seed_weights(self) -> None:
+        """Makes the next constructor draw the same weights as it would after `seed(0)`."""
+        self.seed(0)
+
     def wait(self) -> None:  # noqa: B027
         """Waits for the device, so that an error is raised by the call that caused it."""
 
@@ -136,6 +140,10 @@ class Adapter(ABC):
     @abstractmethod
     def tensor_source(self, tensor: Tensor, values: str) -> str:
         """Code for a dense tensor. `values` is code for its nested list; empty for all zeros."""
+
+    def inline_helper(self, helper: str, tensor: Tensor) -> str:
+        """A helper's one-line form for this tensor, or ""."""
+        return self.inline_helpers.get(helper, "")
 
     def dtype_source(self, name: str) -> str:
         return f"{self.prefix}.{name}"

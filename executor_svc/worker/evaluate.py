@@ -142,7 +142,7 @@ class Evaluator:
         """Both sides of a relation must get instances with equal weights."""
 
         def construct(*args: Any, **keywords: Any) -> Any:
-            self._adapter.seed(0)
+            self._adapter.seed_weights()
             instance = kind(*args, **keywords)
             if self.seed_after_construction:
                 self._adapter.seed(self.seed_after_construction)

@@ -16,12 +16,15 @@ from executor_svc.worker.adapter import Adapter
 
 _RESERVED = frozenset((*BUILTINS, "np", "self", "error", "expected", "actual", "fill", "results"))
 _LITERAL_ELEMENTS = 12
+_INLINE_CHARACTERS = 110
 
 
 class SourcePrinter(Printer):
     """Parameters in `inline` are written as their values, and all others as variables."""
 
-    def __init__(self, adapter: Adapter, inline: dict[str, Expr], single: set[str]) -> None:
+    def __init__(
+        self, adapter: Adapter, inline: dict[str, Expr], single: dict[str, Tensor]
+    ) -> None:
         self._adapter = adapter
         self._inline = inline
         # Parameters that hold one tensor, to which a helper's one-line form applies.
@@ -70,10 +73,12 @@ class SourcePrinter(Printer):
     def call(self, call: Call) -> str:
         function, first = call.function, call.args[0].value if call.args else None
         if type(function) is Helper and len(call.args) == 1:
-            short = self._adapter.inline_helpers.get(function.name, "")
-            if short and type(first) is str:
-                return short.format(first)
-            if short and type(first) is Param and first.name in self._single:
+            if type(first) is str and function.name in self._adapter.inline_helpers:
+                return self._adapter.inline_helpers[function.name].format(first)
+            tensor = self._single.get(first.name) if type(first) is Param else None
+            short = self._adapter.inline_helper(function.name, tensor) if tensor else ""
+            # A long form that would be written out for many inputs reads better as a function.
+            if 0 < len(short) * len(self._single) < _INLINE_CHARACTERS:
                 return short.format(self.operand(first))
             if type(first) is Param and first.name in self._inline:
                 return self.text(first)

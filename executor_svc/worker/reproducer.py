@@ -44,7 +44,7 @@ class _Writer:
         used = params_in(sides)
         self._variables = {k: v for k, v in arguments.items() if k in used and tensors_in(v)}
         inline = {k: v for k, v in arguments.items() if k not in self._variables}
-        single = {name for name, value in self._variables.items() if type(value) is Tensor}
+        single = {name: value for name, value in self._variables.items() if type(value) is Tensor}
         self._printer = SourcePrinter(self._adapter, inline, single)
         self.calls = [self._printer.text(side) for side in sides]
         self._inputs = [

@@ -19,6 +19,7 @@ from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.board import CALLING, PREPARING, READING, STAGE, TICK, Board
 from executor_svc.worker.capture import capture
 from executor_svc.worker.evaluate import BuildError, Code, Evaluator, without_unset
+from executor_svc.worker.fuzzing import contents
 
 _MAX_MESSAGE = 600
 
@@ -33,6 +34,7 @@ class Runtime:
         self.modules = modules
         self.evaluator = Evaluator(adapter, modules)
         self.board = Board()
+        contents.prepare(adapter.dtypes)
         # Sent only for seeding; other jobs carry the APIs that they need.
         self.catalog: dict[str, Api] = {}
         # Sends an event from where a job cannot yield.

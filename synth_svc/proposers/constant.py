@@ -12,7 +12,7 @@ from synth_svc.side import Side
 
 _MOST_MISSING = 2
 _MOST_CANDIDATES = 7
-_NUMBERS = (0, 1, -1)
+_NUMBERS = (0, 1, -1, 2)
 _FLAGS = (False, True)
 _SMALL_TENSOR = 16
 
@@ -37,10 +37,11 @@ def _constants(partner: Side, parameter: Parameter) -> list[Expr]:
     kinds = partner.kinds[parameter.name]
     seeded = partner.values(parameter.name)
     constants: list[Expr] = list(parameter.choices[:4])
+    takes_list = "int[]" in (map(kind_of, seeded) if seeded else kinds)
+    if takes_list:
+        constants += [[number] for number in _NUMBERS]
     if not kinds or kinds & {"int", "float", "complex", "tensor"}:
         constants += _NUMBERS
-    elif "int[]" in kinds:
-        constants += [[number] for number in _NUMBERS]
     # A large tensor is an operand that the source lacks, not a setting.
     small = (v for v in seeded if sum(t.size for t in tensors_in(v)) <= _SMALL_TENSOR)
     constants += islice(small, 1)

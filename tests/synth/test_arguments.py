@@ -173,7 +173,7 @@ def test_a_constant_fills_a_required_parameter():
     source = seeded(api("torch.zeros_like", "(input, *, dtype=None)"), {"input": X})
     full = api("torch.full_like", "(input, fill_value, *, dtype=None)")
     found = synthesize(source, [seeded(full, {"input": X, "fill_value": 2.5})])
-    assert calls(found) == [f"torch.full_like(#1, {n}, dtype=#2)" for n in (0, 1, -1, 2.5)]
+    assert calls(found) == [f"torch.full_like(#1, {n}, dtype=#2)" for n in (0, 1, -1, 2, 2.5)]
     assert {(r.origin, r.kind) for r in found} == {("constant", RelationKind.VALUE)}
 
 

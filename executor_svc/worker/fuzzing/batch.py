@@ -218,7 +218,10 @@ class Batch:
         broken = checks.broken_promise(
             self.request.source, case.seed.signature, case.arguments, outcome, lacks_kernel
         )
-        if broken and len(case.changes) == 1:
+        is_only_change = len(case.changes) == 1 and (
+            not lacks_kernel or "*:dtype-" in case.changes[0]
+        )
+        if broken and is_only_change:
             self._report(case, None, Fault.DOC, broken)
 
     def _is_steady(self, case: Case, outcome: Outcome) -> bool:
@@ -261,10 +264,11 @@ class Batch:
                 continue
             self.board.cells[SLOT] = slot
             left = outcome if pair.left is pair.source else pair.left.run(arguments)
+            if left is not outcome and left.status is not Status.SUCCESS:
+                self._check_alone(case, left, pair)
+                continue
             right = pair.right.run(arguments)
             self.board.counts[PAIR_TESTS] += 1
-            if left is not outcome and self._check_alone(case, left, pair):
-                continue
             if self._check_alone(case, right, pair):
                 continue
             if left.status is not right.status:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -14,13 +15,13 @@ from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.board import MAX_FLAGS
 from executor_svc.worker.fuzzing import contents, freefuzz
-from executor_svc.worker.fuzzing.moves import Move, lead_tensor, moves_for, redrawn
+from executor_svc.worker.fuzzing.moves import Move, corner_pairs, lead_tensor, moves_for, redrawn
 
 # What the board's flags say of each case of the systematic pass.
 ACCEPTED, REJECTED = 1, 2
 # So many slow cases in a row differ only in their contents, and share one compiled function.
 SLOW_BLOCK = 20
-_FULL_SEEDS = 3
+_FULL_SEEDS = 2
 _PAIR_EVERY = 3
 _FLAVOURS = (*contents.PLAIN, *contents.PLAIN, "ordinary", "ordinary", *contents.HARD)
 
@@ -41,11 +42,11 @@ class Cases:
         self._moves: dict[int, list[Move]] = {}
         self._rejected: frozenset[str] | None = None
         self._random = Random(0)
-        self._singles = [] if request.paper else self._systematic()
+        self._planned = [] if request.paper else self._systematic()
 
     @property
     def systematic(self) -> int:
-        return 0 if self._request.slow else len(self._singles)
+        return 0 if self._request.slow else len(self._planned)
 
     def __getitem__(self, index: int) -> Case:
         request, random = self._request, self._random
@@ -56,26 +57,25 @@ class Cases:
             seed = random.choice(request.seeds)
             mutated = freefuzz.mutated(seed.arguments, request.pool, self._adapter.dtypes, random)
             return Case(seed, *mutated, is_random=True)
-        if index < len(self._singles):
-            seed, move = self._singles[index]
-            if move is None:
-                return Case(seed, seed.arguments)
-            return Case(seed, move.change(seed.arguments, random), (move.label,))
+        if index < len(self._planned):
+            return self._applied(*self._planned[index], is_random=False)
         return self._pair() if index % _PAIR_EVERY == 0 else self._mutant()
 
-    def _systematic(self) -> list[tuple[Seed, Move | None]]:
-        """Later seeds add only the moves that earlier ones of their shape lacked."""
+    def _systematic(self) -> list[tuple[Seed, tuple[Move, ...]]]:
+        """Later seeds add only the moves that earlier ones of their signature lacked."""
         seeds = self._request.seeds
-        singles: list[tuple[Seed, Move | None]] = [(seed, None) for seed in seeds]
+        planned: list[tuple[Seed, tuple[Move, ...]]] = [(seed, ()) for seed in seeds]
         done: dict[object, set[str]] = {}
         for place, seed in enumerate(seeds):
             labels = done.setdefault((seed.signature, place if place < _FULL_SEEDS else 0), set())
             moves = [move for move in self._moves_of(place) if move.label not in labels]
-            if place:
-                moves = [move for move in moves if move.label.count(":") == 1 or place == 1]
+            if place > 1:
+                moves = [move for move in moves if move.label.count(":") == 1]
             labels.update(move.label for move in moves)
-            singles += [(seed, move) for move in moves]
-        return singles[:MAX_FLAGS]
+            planned += [(seed, (move,)) for move in moves]
+            if place < _FULL_SEEDS:
+                planned += [(seed, pair) for pair in corner_pairs(moves, seed.arguments)]
+        return planned[:MAX_FLAGS]
 
     def _moves_of(self, place: int) -> list[Move]:
         if place not in self._moves:
@@ -90,19 +90,19 @@ class Cases:
         place = random.randrange(len(self._parents))
         seed, moves = self._parents[place], self._moves_of(place)
         chosen = [random.choice(moves), random.choice(moves)] if moves else []
-        return self._applied(seed, seed.arguments, chosen, is_random=False)
+        return self._applied(seed, chosen, is_random=False)
 
     def _mutant(self) -> Case:
         """New contents, after up to three moves that the source is known to accept."""
         random = self._random
         place = random.randrange(len(self._parents))
         seed, moves = self._parents[place], self._moves_of(place)
-        arguments, borrowed = seed.arguments, self._borrowed(seed)
+        borrowed = self._borrowed(seed)
         rejected = self._rejected_labels()
         drawn = (random.choice(moves) for _ in range(12 if moves else 0))
         gentle = (move for move in drawn if move.label not in rejected)
         chosen = [*itertools.islice(gentle, random.choice((1, 1, 1, 2, 2, 3))), *borrowed]
-        case = self._applied(seed, arguments, chosen, is_random=True)
+        case = self._applied(seed, chosen, is_random=True)
         lead, flavour = lead_tensor(case.arguments), random.choice(_FLAVOURS)
         if f"*:{flavour}" in rejected:
             flavour = next((f for f in contents.PLAIN if f"*:{f}" not in rejected), "")
@@ -123,9 +123,8 @@ class Cases:
         value = random.choice(pool[name])
         return [Move(f"{name}:borrowed", lambda arguments, _: {**arguments, name: value})]
 
-    def _applied(
-        self, seed: Seed, arguments: Arguments, moves: list[Move], is_random: bool
-    ) -> Case:
+    def _applied(self, seed: Seed, moves: Sequence[Move], is_random: bool) -> Case:
+        arguments = seed.arguments
         # Tied moves go last, so that they also cover the arguments that the others set.
         for move in sorted(moves, key=lambda move: move.label[0] == "*"):
             arguments = move.change(arguments, self._random)
@@ -134,9 +133,9 @@ class Cases:
     def _rejected_labels(self) -> frozenset[str]:
         if self._rejected is None:
             score: Counter[str] = Counter()
-            for (_, move), flag in zip(self._singles, self._flags):
-                if move:
-                    score[move.label] += 1 if flag == ACCEPTED else -2
+            for (_, moves), flag in zip(self._planned, self._flags):
+                if len(moves) == 1:
+                    score[moves[0].label] += 1 if flag == ACCEPTED else -2
             self._rejected = frozenset(label for label, value in score.items() if value <= 0)
         return self._rejected
 
@@ -144,11 +143,10 @@ class Cases:
         block, step = divmod(index, SLOW_BLOCK)
         random = self._random
         random.seed(self._request.random_seed * 1_000_003 + block)
-        accepted = [s for s, flag in zip(self._singles, self._flags) if flag == ACCEPTED]
-        usable = [s for s in accepted if s[1] is None or not _is_degenerate(s[1].label)]
-        seed, move = random.choice(usable) if block and usable else self._singles[0]
-        arguments = move.change(seed.arguments, random) if move else seed.arguments
-        changes = (move.label,) if move else ()
+        accepted = [s for s, flag in zip(self._planned, self._flags) if flag == ACCEPTED]
+        usable = [s for s in accepted if not any(_is_degenerate(move.label) for move in s[1])]
+        chosen = random.choice(usable) if block and usable else self._planned[0]
+        seed, arguments, changes, _ = self._applied(*chosen, is_random=False)
         lead = lead_tensor(arguments)
         if step == 0 or type(lead) is not Tensor:
             return Case(seed, arguments, changes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import zlib
+from collections.abc import Iterable
 from random import Random
 from typing import Callable
 
@@ -41,6 +42,14 @@ def filled(tensor: Tensor, flavour: str, random: Random) -> Tensor:
     return Tensor(dtype, tensor.shape, data, tensor.form)
 
 
+def prepare(dtypes: Iterable[str]) -> None:
+    """Made in the zygote, the tables cost its children nothing."""
+    with np.errstate(all="ignore"):
+        for dtype in dtypes:
+            for flavour in PLAIN + HARD if dtype != "string" else ():
+                _table(dtype, flavour)
+
+
 @functools.cache
 def _table(dtype: str, flavour: str) -> tuple[bytes, int]:
     generator = np.random.RandomState(zlib.crc32(flavour.encode()))
@@ -62,6 +71,7 @@ def _floats(dtype: str, flavour: str, generator: np.random.RandomState) -> Array
     signs = np.where(ordinary < 0, -1.0, 1.0)
     top = 10.0 ** int(np.log10(largest))
     bottom = 10.0 ** int(np.log10(smallest))
+    around_overflow = np.round(np.log(largest) + np.array([-0.5, 0.4, 2]), 1)
 
     def among(*values: float) -> Array:
         return generator.choice(values, _LENGTH)
@@ -79,7 +89,7 @@ def _floats(dtype: str, flavour: str, generator: np.random.RandomState) -> Array
         "zeros": lambda: sprinkled(0.0),
         "all-zero": lambda: among(0),
         "constant": lambda: among(1),
-        "large": lambda: signs * among(10, 20, 50, 90, 100, 200, 750, 1000, 1e4, min(top, 1e7)),
+        "large": lambda: signs * among(10, 20, 50, 200, 1000, 1e4, min(top, 1e7), *around_overflow),
         "huge": lambda: sprinkled(signs * among(top, top * 1.5, 10 ** (np.log10(top) // 1.6))),
         "tiny": lambda: sprinkled(signs * among(bottom, 10 ** (np.log10(bottom) // 1.6))),
         "nan": lambda: sprinkled(np.nan),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Callable
 
 import numpy as np
 
@@ -18,12 +19,23 @@ Corner = tuple[str, Expr]
 
 # Classes that may ask for a huge result or an endless loop.
 EXTREME_CLASSES = ("extreme", "special", "huge", "large", "inf", "nan")
+MAYBE_INVALID_CLASSES = (
+    *("negative", "zero", "out-of-range", "extreme", "empty", "0-d", "rank", "shape", "length"),
+    *("borrowed", "random", "type", "special", "nan", "inf", "huge", "large", "negatives"),
+)
 _EXTREME = (2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**31), -(2**63))
 _FLOATS = (
     *(("other", 0.5), ("other", 1.0), ("other", 2.0), ("other", 3.5), ("zero", 0.0)),
     *(("negative", -1.0), ("negative", -2.5), ("nan", math.nan), ("inf", math.inf)),
     *(("inf", -math.inf), ("huge", 1e38), ("tiny", 1e-30), ("large", 100.0)),
 )
+# The slip that a user is most likely to make with each type.
+_OTHER_TYPE: dict[str, Callable[[Expr], Expr]] = {
+    "int": lambda value: [value, value],
+    "bool": lambda value: 2,
+    "str": lambda value: "unknown",
+    "tensor": lambda value: 1.5,
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,8 @@ def corners(parameter: Parameter, value: Expr, context: Context) -> Iterator[Cor
             yield "choice", choice
     yield from _of_value(value, context)
     kind = kind_of(value)
+    if kind in _OTHER_TYPE:
+        yield "type", _OTHER_TYPE[kind](value)
     for other in parameter.kinds:
         if other != kind:
             yield from (("type", example) for example in examples(other, context)[:2])
@@ -149,7 +163,7 @@ def _of_tensor(tensor: Tensor, context: Context) -> Iterator[Corner]:
     for flavour in contents.flavours(tensor.dtype):
         if flavour in wanted:
             yield flavour, contents.filled(tensor, flavour, random)
-    for dtype in ("float64", "int64", "int32", "bool", "complex64", "uint8"):
+    for dtype in ("float64", "int64", "int32", "bool", "complex64", "uint8", context.dtypes[-1]):
         if dtype != tensor.dtype and dtype in context.dtypes:
             yield f"dtype-{dtype}", arrays.cast(tensor, dtype)
     for form in ("",) if tensor.form else context.forms:

@@ -13,6 +13,8 @@ from executor_svc.worker.runtime import Side
 def measure_traits(api: Api, side: Side, arguments: Arguments) -> tuple[str, ...]:
     if not checks.UNREPEATABLE.isdisjoint(api.traits):
         return ()
+    if checks.is_repeatable(side, arguments, 2):
+        return (Trait.ELEMENTWISE,) if is_elementwise(side, arguments) else ()
     results = []
     for _ in range(2):
         side.runtime.seed(1)

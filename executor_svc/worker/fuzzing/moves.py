@@ -8,7 +8,7 @@ from random import Random
 from typing import Callable, NamedTuple
 
 from deeprel.model.api import Parameter, Signature
-from deeprel.model.expr import Arguments, DType, Expr, Tensor
+from deeprel.model.expr import Arguments, DType, Expr, Tensor, map_leaves, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.fuzzing import contents
@@ -23,6 +23,7 @@ UNTOUCHED = frozenset(("name", "out", "device", "generator", "shared_name", "con
 LONG = 67
 _SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65)
 _MAX_ELEMENTS = 8192
+_OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
 
 
 class Move(NamedTuple):
@@ -61,14 +62,41 @@ def redrawn(arguments: Arguments, flavour: str, random: Random) -> Arguments:
 def moves_for(adapter: Adapter, signature: Signature, arguments: Arguments) -> list[Move]:
     """In turns from each parameter, so that a short batch still touches them all."""
     context = Context(adapter.dtypes, adapter.tensor_forms, lead_tensor(arguments))
-    streams = [
+    streams: list[Iterator[Move]] = [
         _parameter_moves(parameter, arguments, context)
         for parameter in signature.parameters
         if parameter.name not in UNTOUCHED
     ]
     if context.lead:
         streams += [_shape_moves(arguments, context.lead), _content_moves(context.lead, context)]
+    if sum(type(node) is int for node in walk(list(arguments.values()))) > 1:
+        corner = {"zero": 0, "negative": -1, "extreme": 2**62}
+        streams.append(Move(f"*:{name}", _all_integers(n)) for name, n in corner.items())
     return [move for turn in itertools.zip_longest(*streams) for move in turn if move]
+
+
+def corner_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ...]]:
+    """Each number out of range, on an empty or 0-d tensor, for which checks get skipped."""
+    lead = lead_tensor(arguments)
+    if lead is None or not lead.shape:
+        return []
+    shapes = [
+        Move("*:0-d", _reshaping(())),
+        Move("*:empty", _reshaping((0, *lead.shape[1:]))),
+        Move("*:empty", _resizing(lead.shape[-1], 0)),
+    ]
+    numbers = {move.label: move for move in moves if move.label.endswith(_OUT_OF_RANGE)}
+    return [(number, shape) for number in numbers.values() for shape in shapes]
+
+
+def _all_integers(number: int) -> Change:
+    def change(arguments: Arguments, random: Random) -> Arguments:
+        return {
+            name: map_leaves(value, lambda leaf: number if type(leaf) is int else leaf)
+            for name, value in arguments.items()
+        }
+
+    return change
 
 
 def _parameter_moves(

@@ -26,10 +26,13 @@ from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding.admit import make_seed
 
 _PAPER_SEEDS = 100
-_SEEDS, _VARIED_SEEDS = 8, 2
+_SEEDS, _VARIED_SEEDS = 6, 2
+# An API with a small share of the budget gets fewer seeds, and fewer tries for each partner.
+_MINOR_WEIGHT, _MINOR_SEEDS, _MINOR_CANDIDATES = 0.3, 2, 2
 # Contents on which near relatives part ways, such as floor and trunc, or maximum and fmax.
 _VARIED_TOGETHER = (
-    *("*:ordinary", "*:halves", "*:whole", "*:zeros", "*:large", "*:special", "*:positive"),
+    *("*:ordinary", "*:halves", "*:whole", "*:zeros", "*:large", "*:positive", "*:nan"),
+    *("*:inf", "*:long-float32:special"),
     *("*:dtype-int64", "*:dtype-complex64", "*:dtype-float32", "*:rank-4", "*:matrix", "*:batch"),
 )
 _VARIED_ALONE = (":other", ":choice", ":ordinary", ":negatives")
@@ -59,11 +62,14 @@ def verify(
     """Yields what is known after each group of candidates, so that a death loses nothing."""
     runtime.board.allow(2.0)
     verifier = Verifier(runtime, request, deaths)
-    yield VerifyResponse(disagreements=verifier.crashes(deaths[-1:]), traits=verifier.traits)
+    if deaths and deaths[-1].stage == CALLING:
+        verifier.note_fault(deaths[-1].step, deaths[-1].slot, deaths[-1].outcome)
+    yield VerifyResponse(disagreements=tuple(verifier.found), traits=verifier.traits)
     groups: dict[object, list[int]] = {}
     for slot, relation in enumerate(request.candidates):
         groups.setdefault((relation.signature, relation.partner, relation.form), []).append(slot)
-    ordered = list(groups.values())
+    tries = _MINOR_CANDIDATES if verifier.is_minor else len(request.candidates)
+    ordered = [slots[:tries] for slots in groups.values()]
     reached = [n for n, slots in enumerate(ordered) if any(d.slot in slots for d in deaths)]
     for slots in ordered[max(reached, default=0) :]:
         response = verifier.verify_group(slots)
@@ -75,6 +81,7 @@ class Verifier:
     def __init__(self, runtime: Runtime, request: VerifyRequest, deaths: list[Death]) -> None:
         self._runtime, self._request = runtime, request
         self._dead = {(death.step, death.slot) for death in deaths}
+        self.is_minor = not request.paper and request.source.weight < _MINOR_WEIGHT
         self._sides = source_sides(runtime, request.source)
         self._inputs = self._make_inputs()
         self._outcomes: dict[int, Outcome] = {}
@@ -82,27 +89,32 @@ class Verifier:
         self._source = replace(request.source, traits=(*request.source.traits, *self.traits))
         self._seeds: list[Seed] = []
         self._called: set[str] = set()
+        self.found: list[Disagreement] = []
 
-    def crashes(self, deaths: list[Death]) -> tuple[Disagreement, ...]:
-        """A partner that crashes here may never be verified, and so never be fuzzed."""
-        found = []
-        for death in deaths:
-            fault = checks.fault_of(death.outcome)
-            if fault and death.stage == CALLING and death.outcome.status is Status.CRASH:
-                given = self._inputs[death.step]
-                relation = None if death.slot == SOURCE else self._request.candidates[death.slot]
-                group = f"verifying {relation.partner if relation else ''} {fault[1]}"
-                changes = (given.change,) if given.change else ()
-                case = (given.seed.signature, given.arguments, given.seed.arguments, changes)
-                on_right = relation is not None
-                found.append(
-                    Disagreement(group, fault[0], *case, relation, on_right, death.outcome)
-                )
-        return tuple(found)
+    def note_fault(self, index: int, slot: int, outcome: Outcome) -> None:
+        """A partner that fails a check here may never be verified, and so never be fuzzed."""
+        fault = checks.fault_of(outcome)
+        if fault is None or outcome.status is Status.TIMEOUT:
+            return
+        given = self._inputs[index]
+        relation = None if slot == SOURCE else self._request.candidates[slot]
+        owner = (relation.form.partition(":")[0] or relation.partner) if relation else ""
+        self.found.append(
+            Disagreement(
+                f"{owner} {fault[0].value} {fault[1]}",
+                fault[0],
+                given.seed.signature,
+                given.arguments,
+                given.seed.arguments,
+                (given.change,) if given.change else (),
+                relation,
+                on_right=relation is not None,
+            )
+        )
 
     def verify_group(self, slots: list[int]) -> VerifyResponse:
         """The first value relation, or else the first status relation."""
-        self._seeds, self._called = [], set()
+        self._seeds, self._called, self.found = [], set(), []
         kept: Relation | None = None
         for slot in slots:
             relation = self._verified(slot)
@@ -111,16 +123,21 @@ class Verifier:
             if kept and kept.kind is RelationKind.VALUE:
                 break
         return VerifyResponse(
-            (kept,) if kept else (), tuple(self._seeds), called=tuple(sorted(self._called))
+            (kept,) if kept else (),
+            tuple(self._seeds),
+            tuple(self.found),
+            (),
+            tuple(sorted(self._called)),
         )
 
     def _make_inputs(self) -> list[Input]:
         request = self._request
-        seeds = request.seeds[: _PAPER_SEEDS if request.paper else _SEEDS]
+        usual = _MINOR_SEEDS if self.is_minor else _SEEDS
+        seeds = request.seeds[: _PAPER_SEEDS if request.paper else usual]
         inputs = [Input(seed, seed.arguments) for seed in seeds]
         varied: list[int] = []
         for seed in () if request.paper else seeds:
-            limit = 1 if request.source.kind is ApiKind.CLASS else _VARIED_SEEDS
+            limit = 1 if self.is_minor or request.source.kind is ApiKind.CLASS else _VARIED_SEEDS
             if varied.count(seed.signature) >= limit:
                 continue
             varied.append(seed.signature)
@@ -203,7 +220,9 @@ class Verifier:
                 continue
             self._announce(index, slot)
             left = left if pair.left is pair.source else pair.left.run(arguments)
-            right = pair.right.run(arguments)
+            right = pair.right.run(arguments) if left.status is Status.SUCCESS else left
+            if right.status is Status.INTERNAL_ASSERT:
+                self.note_fault(index, slot, right)
             if left.status is Status.SUCCESS and right.status is Status.SUCCESS:
                 self._note_call(pair, arguments)
                 self._count(tally, pair, given, left, right, by_value)
@@ -241,8 +260,9 @@ class Verifier:
             tally.seeds_agreed += informative and not given.change
             return
         # Between two APIs that nothing ties together, other excuses describe a real difference.
-        is_excused = explain if pair.relation.declared else is_rounding
-        if not self._request.paper and is_excused(Conflict(pair, given.arguments, found)):
+        is_excused = explain if pair.relation.declared and not tally.differed else is_rounding
+        conflict = Conflict(pair, given.arguments, found)
+        if not self._request.paper and (conflict.loses_infinity or is_excused(conflict)):
             return
         tally.differed += 1
         tally.seeds_differed += not given.change

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from deeprel.model.api import Api, ApiKind, Trait
-from deeprel.model.expr import Arguments, Tensor, tensors_in
+from deeprel.model.expr import Arguments, Call, DType, Name, Tensor, tensors_in
 from deeprel.model.finding import Fault, Outcome, Status
 from executor_svc.worker import native
 from executor_svc.worker.judging.compare import Difference, difference
@@ -54,8 +54,24 @@ def instability(side: Side, arguments: Arguments) -> tuple[Outcome, Outcome, Dif
     return (first, second, found) if found and type(found.left) is Tensor else None
 
 
+def is_by_product(api: Api, path: tuple[int | str, ...]) -> bool:
+    """The further results of a low-level API are often scratch space for its gradient."""
+    return (api.kind is ApiKind.RAW_OP or not api.summary) and path[:1] not in ((), (0,))
+
+
+def is_repeatable(side: Side, arguments: Arguments, tries: int) -> bool:
+    """Whether it always gives one result without seeding, which some libraries make costly."""
+    if type(side.expr) is Call and type(side.expr.function) is not Name:
+        # Constructing an instance seeds the generator.
+        return False
+    first = side.run(arguments).value
+    return not any(difference(first, side.run(arguments).value) for _ in range(tries))
+
+
 def is_random(side: Side, arguments: Arguments, tries: int = 3) -> bool:
     """Whether the generator's seed, and nothing else, changes the result."""
+    if is_repeatable(side, arguments, tries):
+        return False
     results = []
     for number in (1, *range(1, tries + 1)):
         with side.runtime.drawing(number):
@@ -83,8 +99,8 @@ def broken_promise(
                 return f"constraint:{parameter.name}"
     elif lacks_kernel:
         tensors = [(p, value) for p, value in given if type(value) is Tensor]
-        if len({value.dtype for _, value in tensors}) == 1:
-            parameter, value = tensors[0]
-            if value.dtype in parameter.dtypes and value.dtype in _COMMON_DTYPES:
-                return f"dtype:{parameter.name}"
+        listed = tensors and all(value.dtype in p.dtypes for p, value in tensors)
+        names_dtype = any(type(value) is DType for _, value in given)
+        if listed and not names_dtype and tensors[0][1].dtype in _COMMON_DTYPES:
+            return f"dtype:{tensors[0][0].name}"
     return ""

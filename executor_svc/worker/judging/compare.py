@@ -85,8 +85,8 @@ def mismatches(left: Tensor, right: Tensor) -> Array:
         close = close | (~np.isfinite(a) & ~np.isfinite(b))
     for narrow, values, wide in ((left, a, b), (right, b, a)):
         if left.dtype != right.dtype and arrays.is_inexact(narrow.dtype):
-            beyond = np.abs(wide) > 0.98 * arrays.float_limits(narrow.dtype)[1]
-            close = close | (beyond & ~np.isfinite(values))
+            edge = 0.98 * arrays.float_limits(narrow.dtype)[1]
+            close = close | ((np.abs(wide) > edge) & ~(np.abs(values) < edge))
     return ~close
 
 

@@ -5,11 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from deeprel.model.expr import Arguments, Tensor
+import numpy as np
+
+from deeprel.model.expr import Arguments, Expr, Tensor
 from executor_svc.worker import arrays
-from executor_svc.worker.judging.compare import Difference, as_tensor
+from executor_svc.worker.judging.compare import Difference, as_tensor, mismatches, numbers
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import Pair, tensors_of
+
+
+def loses_infinity(found: frozenset[str], left: Expr, right: Expr) -> bool:
+    """From input without NaN, one side keeps an infinity that the other turns into NaN."""
+    a, b = as_tensor(left), as_tensor(right)
+    if "inf" not in found or "nan" in found or a is None or b is None or a.shape != b.shape:
+        return False
+    if arrays.category(a.dtype) != "float" or arrays.category(b.dtype) != "float":
+        return False
+    with np.errstate(all="ignore"):
+        x, y = (numbers(side)[mismatches(a, b)] for side in (a, b))
+    return bool(x.size and ((np.isnan(x) & np.isinf(y)) | (np.isinf(x) & np.isnan(y))).all())
 
 
 @dataclass
@@ -51,6 +65,10 @@ class Conflict:
         """Of the coarsest dtype in play; 0 if all are exact."""
         inexact = filter(arrays.is_inexact, self.dtypes)
         return max((arrays.float_limits(dtype)[0] for dtype in inexact), default=0.0)
+
+    @property
+    def loses_infinity(self) -> bool:
+        return loses_infinity(self.features, self.difference.left, self.difference.right)
 
     @property
     def has_exact_result(self) -> bool:

@@ -10,7 +10,7 @@ from deeprel.model.api import Trait
 from deeprel.model.expr import DType, Tensor, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.judging import checks, rounding
-from executor_svc.worker.judging.compare import numbers
+from executor_svc.worker.judging.compare import mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.elementwise import is_elementwise
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
@@ -57,7 +57,8 @@ def _differs_by_contract(conflict: Conflict) -> bool:
         return Trait.DTYPE in traits or names_dtype or len(kinds) != 1
     if twin == "gradient":
         return Trait.NO_GRADIENT in traits
-    if Trait.STORED_ONLY in traits and twin in ("sparse", ""):
+    has_sparse_input = any(tensor.form for tensor in conflict.inputs)
+    if Trait.STORED_ONLY in traits and (twin == "sparse" or (has_sparse_input and not twin)):
         return True
     return not twin and Trait.NAN_AWARE in traits and bool(conflict.features & NOT_FINITE)
 
@@ -99,17 +100,25 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
         if conflict.twin in _SAME_ALGORITHM and simple:
             return is_complex
         return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
+    scalars = (v for v in conflict.arguments.values() if type(v) in (int, float))
+    if any(abs(value) > 9 for value in scalars) and _overflows_or_vanishes(conflict):
+        return True
     if conflict.difference.symptom in NOT_FINITE and not conflict.features & NOT_FINITE:
         narrow = conflict.dtypes & {"float16", "complex32"}
         large = any(
             arrays.is_inexact(t.dtype) and np.abs(numbers(t)).max(initial=0) > 9
             for t in conflict.inputs
         )
-        scalars = (v for v in conflict.arguments.values() if type(v) in (int, float))
-        return any(abs(v) > 9 for v in scalars) or bool(
-            (narrow or large) and (not simple or is_complex)
-        )
+        return bool((narrow or large) and (not simple or is_complex))
     return False
+
+
+def _overflows_or_vanishes(conflict: Conflict) -> bool:
+    """As a high power does, in the narrower dtype first."""
+    if conflict.twin != "precision" or conflict.results is None:
+        return False
+    narrow = numbers(conflict.results[0])[mismatches(*conflict.results)]
+    return bool(((narrow == 0) | ~np.isfinite(narrow)).any())
 
 
 def _has_scalars(conflict: Conflict) -> bool:
@@ -149,11 +158,8 @@ def _depends_on_length(conflict: Conflict) -> bool:
 
 
 def _is_by_product(conflict: Conflict) -> bool:
-    """The further results of an undocumented API are scratch space for its gradient."""
     path = conflict.difference.path
-    return (
-        not conflict.pair.api.summary and path[:1] not in ((), (0,)) and conflict.twin != "gradient"
-    )
+    return conflict.twin != "gradient" and checks.is_by_product(conflict.pair.api, path)
 
 
 def _is_random(conflict: Conflict) -> bool:

@@ -13,8 +13,13 @@ from executor_svc.worker.judging.pair import Pair
 DIFFERENT_DOMAINS = "different domains"
 
 # Classes of input that are invalid for all relatives if they are for one.
-_OUT_OF_RANGE = ("negative", "zero", "out-of-range")
-_DEGENERATE = ("empty", "0-d")
+_OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
+_DEGENERATE = (":empty", ":0-d")
+_ADDS_AXIS = frozenset(("stack", "unsqueeze", "expand", "hot", "embed", "unflatten", "gather"))
+_AXES = ("dim", "axis")
+_ABOUT_BOUNDS = re.compile(r"(?i)out of (range|bounds)")
+_ABOUT_SIGN = re.compile(r"(?i)negative|positive|(greater than|>=?) ?(0|zero)|too small")
+_ABOUT_RANK = re.compile(r"(?i)\d[- ]?d\b|dimension(al|s)|rank|0-dim|scalar")
 _ABOUT_RANGE = re.compile(
     r"(?i)out of (range|bounds)|in (the )?range|negative|positive|greater|larger than|at least"
     r"|>=? ?[01]\b|non-?zero|is not in \[|between"
@@ -25,40 +30,56 @@ _ABOUT_SUPPORT = re.compile(r"(?i)not (yet )?(implemented|supported)|unsupported
 def may_be_a_fault(pair: Pair, changes: Sequence[str]) -> bool:
     """A quick look at how the case was drawn, which dismisses most differences of status."""
     relation = pair.relation
-    if relation.twin or len(changes) != 1 or relation.partner_signature < 0:
+    if relation.twin or not 0 < len(changes) < 3 or relation.partner_signature < 0:
         return False
-    drawn = changes[0].rpartition(":")[2]
-    if drawn in _DEGENERATE:
-        # An in-place form cannot grow its receiver.
-        in_place = Trait.IN_PLACE in (*pair.api.traits, *relation.partner_traits)
-        return relation.declared and not in_place
-    return drawn in _OUT_OF_RANGE
+    if _drawn_number(changes):
+        return True
+    # An in-place form cannot grow its receiver.
+    in_place = Trait.IN_PLACE in pair.api.traits or Trait.IN_PLACE in relation.partner_traits
+    return relation.declared and not in_place and all(c.endswith(_DEGENERATE) for c in changes)
 
 
 def explain_status(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
-    if not may_be_a_fault(pair, changes):
-        return DIFFERENT_DOMAINS
     relation = pair.relation
     # A wrapper exists to accept more, or to check more, than its raw op does.
-    if pair.api.kind is ApiKind.RAW_OP or ".raw_ops." in relation.partner:
+    is_raw = pair.api.kind is ApiKind.RAW_OP or ".raw_ops." in relation.partner
+    if is_raw or not may_be_a_fault(pair, changes):
         return DIFFERENT_DOMAINS
     if rejection.error == "TypeError" or _ABOUT_SUPPORT.search(rejection.message):
         return "unsupported dtype or layout"
-    name, _, drawn = changes[0].rpartition(":")
-    if drawn in _DEGENERATE:
-        return ""
-    if not _ABOUT_RANGE.search(rejection.message):
-        return DIFFERENT_DOMAINS
-    return "" if relation.declared or _are_siblings(pair, name) else DIFFERENT_DOMAINS
+    name = _drawn_number(changes)
+    if not name:
+        return "documented rank" if _ABOUT_RANK.search(rejection.message) else ""
+    if relation.declared:
+        return "" if _ABOUT_RANGE.search(rejection.message) else DIFFERENT_DOMAINS
+    if name in _AXES:
+        is_invalid = bool(_ABOUT_BOUNDS.search(rejection.message))
+    else:
+        is_invalid = f"{name}:negative" in changes and bool(_ABOUT_SIGN.search(rejection.message))
+    return "" if is_invalid and _are_siblings(pair, name) else DIFFERENT_DOMAINS
+
+
+def _drawn_number(changes: Sequence[str]) -> str:
+    """The parameter that was put out of range, if the only other change is a degenerate shape."""
+    numbers = [change for change in changes if not change.endswith(_DEGENERATE)]
+    is_one = len(numbers) == 1 and numbers[0].endswith(_OUT_OF_RANGE)
+    return numbers[0].partition(":")[0] if is_one else ""
 
 
 def _are_siblings(pair: Pair, parameter: str) -> bool:
-    """Their names differ in one word, and they call the parameter the same."""
-    calls = (node for node in walk(pair.relation.right) if type(node) is Call)
+    """They share a namespace and this parameter, and it is an axis or their names are close."""
+    relation = pair.relation
+    calls = (node for node in walk(relation.right) if type(node) is Call)
     if not any(a.name == parameter and a.value == Param(parameter) for c in calls for a in c.args):
         return False
-    ours, theirs = _words(pair.relation.source), _words(pair.relation.partner)
-    return bool(ours & theirs) and len(ours ^ theirs) <= 2
+    if relation.source.rpartition(".")[0] != relation.partner.rpartition(".")[0]:
+        return False
+    ours, theirs = _words(relation.source), _words(relation.partner)
+    if parameter in _AXES:
+        # Those that insert an axis have one more to choose from.
+        return not _ADDS_AXIS & (ours | theirs)
+    other_rank = any(word[0].isdigit() for word in ours ^ theirs)
+    return bool(ours & theirs) and len(ours - theirs) == len(theirs - ours) == 1 and not other_rank
 
 
 def _words(name: str) -> set[str]:

@@ -11,6 +11,7 @@ from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.relation import Relation
 from executor_svc.worker.board import SLOT, SOURCE, Death
+from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.judging.conflict import Conflict
@@ -65,11 +66,14 @@ def run_trial(
 
 def _alone(side: Side, trial: Trial) -> Observation:
     if trial.fault is Fault.UNSTABLE:
-        found = checks.instability(side, trial.arguments)
+        first, second = (checks.run_filled(side, trial.arguments, f) for f in checks.HEAP_FILLS)
+        found = checks.instability(side, trial.arguments) if first != second else None
         if found is None:
             return Observation()
-        return Observation(Fault.UNSTABLE, "heap", "", found[:2], found[2].path)
-    side.runtime.seed(0)
+        path = found[2].path
+        return Observation(
+            Fault.UNSTABLE, "heap", _why_unstable(side, trial, path), found[:2], path
+        )
     for _ in range(trial.repeats):
         outcome = side.run(trial.arguments)
     if trial.fault is Fault.DOC:
@@ -80,6 +84,19 @@ def _alone(side: Side, trial: Trial) -> Observation:
         return Observation(Fault.DOC if broken else None, broken, "", (outcome,))
     fault, symptom = checks.fault_of(outcome) or (None, "")
     return Observation(fault, symptom, "", (outcome,))
+
+
+def _why_unstable(side: Side, trial: Trial, path: tuple[int | str, ...]) -> str:
+    if checks.is_by_product(trial.api, path):
+        return "internal result"
+    if any(change.endswith(MAYBE_INVALID_CLASSES) for change in trial.changes):
+        return ""
+    # On valid input, a result that varies under one heap fill comes from a generator of its own.
+    side.runtime.seed(1)
+    first = checks.run_filled(side, trial.arguments, checks.HEAP_FILLS[0])
+    side.runtime.seed(1)
+    again = checks.run_filled(side, trial.arguments, checks.HEAP_FILLS[0])
+    return "random" if difference(first.value, again.value) else ""
 
 
 def _compared(pair: Pair, trial: Trial) -> Observation:

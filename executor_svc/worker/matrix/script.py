@@ -25,7 +25,7 @@ def write_script(
     adapter, arguments = runtime.adapter, sample.arguments
     variables = {name: value for name, value in arguments.items() if tensors_in(value)}
     inline = {name: value for name, value in arguments.items() if name not in variables}
-    single = {name for name, value in variables.items() if type(value) is Tensor}
+    single = {name: value for name, value in variables.items() if type(value) is Tensor}
     printer = SourcePrinter(adapter, inline, single)
     call = printer.text(without_unset(plain_call(api, sample.signature), arguments))
     lines = [f"{printer.variable(name)} = {printer.text(v)}" for name, v in variables.items()]

@@ -78,7 +78,7 @@ def examples(doc: str) -> list[str]:
 
 
 def snippets(doc: str, prefix: str) -> tuple[str, ...]:
-    """Expressions in the prose that call the library."""
+    """Expressions in the prose that call the library, then the names that it mentions."""
     prose = _prose(doc)
     found: dict[str, None] = {}
     end = 0
@@ -87,7 +87,8 @@ def snippets(doc: str, prefix: str) -> tuple[str, ...]:
             code = _leading_expression(prose[start.start() :])
             end = start.start() + len(code)
             found[code] = None
-    return tuple(code for code in found if code.endswith(")") or "(" in code)[:_MAX_SNIPPETS]
+    names = re.findall(rf"(?<![\w.]){prefix}(?:\.[A-Za-z]\w*)+(?![\w(]|\.\w)", prose)
+    return (*list(filter(None, found))[:_MAX_SNIPPETS], *list(dict.fromkeys(names))[:_MAX_SNIPPETS])
 
 
 def equivalents(doc: str, prefix: str) -> tuple[str, ...]:

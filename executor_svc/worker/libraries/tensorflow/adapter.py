@@ -15,12 +15,13 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework import ops
 
-from deeprel.model.api import Api, ApiKind, Parameter, Passing, Signature, family
+from deeprel.model.api import Api, ApiKind, Parameter, Passing, Signature, Trait, family
 from deeprel.model.expr import DType, Expr, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.capture import capture, opaque
 from executor_svc.worker.libraries.tensorflow import helpers, raw_ops, suggestions, tables
+from executor_svc.worker.libraries.tensorflow.stack_traces import silence_check_traces
 from executor_svc.worker.libraries.tensorflow.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
@@ -64,6 +65,7 @@ class TensorFlowAdapter(Adapter):
         tf.get_logger().setLevel("ERROR")
         # Filtering a traceback takes far longer than the op that failed.
         tf.debugging.disable_traceback_filtering()
+        silence_check_traces()
         self._built: dict[int, tuple[Tensor, Any]] = {}
         self._keras = {path: _keras_class(path) for path, _, _ in _METHODS}
 
@@ -99,7 +101,9 @@ class TensorFlowAdapter(Adapter):
         name = api.name
         weight = 0.3 if re.search(_MINOR, name) else 1.0
         weight *= 0.3 if "compat.v1" in name or api.kind is ApiKind.CLASS else 1.0
-        api = replace(api, weight=weight, reference=_reference(name))
+        maps_values = "is a `SparseTensor`, returns" in (value.__doc__ or "")
+        traits = api.traits + (Trait.STORED_ONLY,) * maps_values
+        api = replace(api, weight=weight, traits=traits, reference=_reference(name))
         if name.startswith("tf.raw_ops."):
             python = inspected(self, getattr(value, "__wrapped__", value)) or Signature()
             return replace(
@@ -173,6 +177,13 @@ class TensorFlowAdapter(Adapter):
         random.seed(number)
         tf.random.set_seed(number)
 
+    def seed_weights(self) -> None:
+        # TensorFlow's seed empties its cache of kernels, and Keras 3 does without it.
+        if hasattr(tf.keras, "ops"):
+            random.seed(0)
+        else:
+            self.seed(0)
+
     def global_state(self) -> object:
         backend = tf.keras.backend
         return (
@@ -207,6 +218,15 @@ class TensorFlowAdapter(Adapter):
             return f"tf.zeros({list(tensor.shape)}{dtype})"
         evident = tensor.dtype in ("float32", "int32", "bool", "string")
         return f"tf.constant({values}{'' if evident else f', tf.{tensor.dtype}'})"
+
+    def inline_helper(self, helper: str, tensor: Tensor) -> str:
+        kind = arrays.category(tensor.dtype)
+        if helper == "widened" and kind != "int":
+            wider = {"float": "float64", "complex": "complex128"}.get(kind)
+            return f"tf.cast({{0}}, tf.{wider})" if wider else "{0}"
+        if helper == "as_ragged" and len(tensor.shape) < 2:
+            return "{0}"
+        return super().inline_helper(helper, tensor)
 
     def array_source(self, code: str, result: Tensor) -> str:
         if result.form == "sparse":

@@ -12,49 +12,38 @@ NOT_ENTERED = (
 
 SKIPS = {
     "it reaches outside the process": (
-        r"\.(gfile|saved_model|summary|profiler|lite|mlir|tensorrt|datasets|sysconfig"
-        r"|resource_loader)\."
-        r"|\.(distribute|distribution|service|python_io|logging|coordinator)\."
-        r"|\.applications\.(\w+\.)?[A-Zd]"
-        r"|(?i:[._](save|load|restore|read_?file|write_?(file|graph)|get_file|matching_?files"
-        r"|print)(v2)?(_|$))"
-        r"|Save|Restore|Checkpoint|checkpoint|Reader|Writer|Summary|Snapshot|snapshot"
-        r"|DataService|Rpc"
-        r"|Collective|Nccl|\.(Send|Recv|Abort|Debug\w*Identity\w*|File\w+)$|Server$|ToTFRecord"
-        r"|_directory$"
-        r"|DirectoryIterator|plot_model|model_to_dot|match_filenames|meta_graph|_from_file$"
-        r"|LMDB|Sql"
+        r"\.(gfile|saved_model|summary|profiler|lite|mlir|tensorrt|datasets|sysconfig|logging)\."
+        r"|\.(resource_loader|distribute|distribution|service|python_io|coordinator)\."
+        r"|(?i:[._](save|load|restore|read_?file|write_?(file|graph)|print)(v2)?(_|$))"
+        r"|Save|Restore|[Cc]heckpoint|Reader|Writer|\.Write|[Ss]napshot.|DataService|Rpc|LMDB|Sql"
+        r"|Collective|Nccl|\.(Send|Recv|Abort|Debug\w*(Identity|Summary)\w*|File\w+|snapshot)$"
+        r"|Server$|ToTFRecord|_directory$|DirectoryIterator|plot_|model_to_dot|meta_graph|get_file"
+        r"|(?i:match(ing)?_?file)|_from_file$|\.applications\.(\w+\.)?[A-Zd]"
     ),
-    "it needs another device": (
-        r"\.tpu\.|TPU|Infeed|Outfeed|CrossReplica|AllToAll|\.Xla|Cudnn|CuDNN"
-    ),
+    "it needs another device": r"\.tpu\.|TPU|(In|Out)feed|CrossReplica|AllToAll|\.Xla|Cu(dnn|DNN)",
     "it waits for other threads": (
-        r"Queue|[Ss]tage|Peek|Barrier|Accumulator|MutexLock|RecordInput|Sleep|queue_runner"
-        r"|input_producer"
+        r"Queue|[Ss]tage|Peek|Barrier|(?<!Forward)Accumulator|MutexLock|RecordInput|Sleep"
+        r"|queue_runner|input_producer"
     ),
     "it reads or changes a setting, and computes nothing": (
         r"\.config\.|[._](enable|disable|set|reset|clear)_(?!diag|value|shape)\w+$|_enabled$"
-        r"|\.seed$"
-        r"|\.mixed_precision\.|executing_eagerly|_state$|get_logger|experimental_\w*behavior"
-        r"|dtype_policies"
+        r"|\.seed$|mixed_precision\.(?!LossScaleO)|executing_eagerly|get_logger|dtype_policies"
     ),
     "it is machinery of the library, and computes nothing": (
-        r"\.(test|errors|estimator|autograph|callbacks|types|graph_util|xla|visualization"
-        r"|wrappers)\."
-        r"|Session|Hook$|Supervisor|Scaffold|Coordinator|LooperThread|Enqueuer|\.Register\w+"
-        r"|register_"
-        r"|\.(NoGradient|NotDifferentiable|no_gradient|OpError|Progbar|\w*Proto|\w+Def|Run\w+)$"
+        r"\.(test|errors|estimator|autograph|callbacks|types|graph_util|xla|wrappers)\."
+        r"|Session|Hook$|Supervisor|Scaffold|Coordinator|LooperThread|Enqueuer|\.Register|register_"
+        r"|\.(no_gradient|Progbar|(?!Encode|Decode)\w*Proto|\w+Def|Run\w+|Summary\w*)$"
     ),
 }
 
 TRAITS = {
     Trait.RANDOM: (
         r"(?i)(?<!stateless_)(?<!stateless)random|dropout|sampler|sampled_|nce_loss|shuffle|multinomial"
-        r"|truncated_?normal|noise|fractional|distorted|initializer"
+        r"|truncated_?normal|noise|fractional|distorted|glimpse|initializer"
     ),
     Trait.ALIAS: r"compat\.v1\.|keras\.backend\.",
     Trait.UNINITIALISED: r"\.(empty|empty_like|Empty|ParallelConcat)$",
-    Trait.STATEFUL: r"(?i)inplace|timestamp|\.get_uid$|summary|\.fact$",
+    Trait.STATEFUL: r"(?i)inplace|timestamp|\.get_uid$|\.fact$",
     Trait.TIES: (
         r"(?i)arg_?(max|min|sort)|top_?k|nth_element|max_?pool|scatter\w*update|dynamic_?stitch"
         r"|non_?max_?supp|approx_|\.lu$|unique|reduce_m(ax|in)|segment_m(ax|in)|ctc"

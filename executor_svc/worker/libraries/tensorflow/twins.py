@@ -68,7 +68,7 @@ TWINS = (
     Twin(
         TwinForm("precision", "widened", _ALL),
         "in a wider dtype",
-        suits.any_narrow,
+        lambda tensors: suits.any_narrow([t for t in tensors if t.dtype[-5:] != "int32"]),
         _is_function,
         witness="the wider dtype",
     ),

@@ -51,6 +51,7 @@ class TorchAdapter(Adapter):
         "all_sparse": "{0}.to_sparse()",
         "sparse_csr": "{0}.to_sparse_csr()",
         "sparse_csc": "{0}.to_sparse_csc()",
+        "hybrid_coo": "{0}.to_sparse(1)",
         "leaf": "{0}.requires_grad_()",
         "strided": "torch.stack([{0}, torch.ones_like({0})], -1)[..., 0]",
         "conjugate_view": "{0}.conj_physical().conj()",
@@ -58,7 +59,7 @@ class TorchAdapter(Adapter):
     }
     dtypes = (
         *("float32", "int64", "float64", "complex64", "float16", "bool", "bfloat16", "uint8"),
-        *("int8", "int32", "int16", "complex128"),
+        *("int8", "int32", "int16", "complex128", "complex32"),
     )
     tensor_forms = ("sparse_coo", "sparse_csr", "quantized")
     twins = TWINS
@@ -197,7 +198,7 @@ class TorchAdapter(Adapter):
         if base:
             with type("Recording", (base,), {"__torch_dispatch__": record})():
                 run()
-        return [name for name in names if not _PLUMBING.search(name)]
+        return [name for name in names if not _PLUMBING.search(name)] or names[-1:]
 
     def instance_attributes(self, instance: Any) -> tuple[str, ...]:
         if not isinstance(instance, torch.nn.Module):
@@ -212,6 +213,26 @@ class TorchAdapter(Adapter):
         if values:
             return f"torch.tensor({values}{options})"
         return f"torch.zeros({', '.join(map(str, tensor.shape)) or '()'}{options})"
+
+    def inline_helper(self, helper: str, tensor: Tensor) -> str:
+        rank = len(tensor.shape)
+        if helper == "widened":
+            wider = {
+                "float": "{0}.double()",
+                "complex": "{0}.to(torch.cdouble)",
+                "int": "{0}.long()",
+            }
+            return wider.get(arrays.category(tensor.dtype), "{0}")
+        if helper == "transposed":
+            return (
+                "{0}.mT.contiguous().mT"
+                if rank > 1 and hasattr(torch.Tensor, "mT")
+                else "{0}" * (rank < 2)
+            )
+        if helper == "channels_last":
+            name = {4: "channels_last", 5: "channels_last_3d"}.get(rank)
+            return f"{{0}}.to(memory_format=torch.{name})" if name else "{0}"
+        return super().inline_helper(helper, tensor)
 
     def modules_named_in(self, code: str) -> list[str]:
         pattern = r"torch\.(?:_refs(?:\.[a-z]+)*|nn\.utils\.prune|utils\.checkpoint)(?=\.\w+\()"

@@ -31,6 +31,14 @@ def all_sparse(x: Any) -> Any:
     return each(lambda t: t.to_sparse(), x)
 
 
+def all_csr(x: Any) -> Any:
+    return each(lambda t: t.to_sparse_csr() if t.dim() == 2 else t.to_sparse_csr(t.dim() - 2), x)
+
+
+def hybrid_coo(x: Any) -> Any:
+    return x.to_sparse(1)
+
+
 def uncoalesced(x: Any) -> Any:
     s = x.to_sparse()  # each entry is stored as 1 plus the rest
     values = torch.cat([torch.ones_like(s.values()), s.values() - 1])
@@ -114,6 +122,12 @@ def into_strided_out(f: Any, like: Any) -> Any:
 def into_empty_out(f: Any, like: Any) -> Any:
     out = each(lambda t: t.new_empty(0), like)
     f(tuple(out) if isinstance(out, list) else out)
+    return out
+
+
+def into_sparse_out(f: Any, like: Any) -> Any:
+    out = like.to_sparse_csr() if like.dim() == 2 else like.to_sparse()
+    f(out)
     return out
 
 

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from deeprel.model.api import Api, Parameter
-from deeprel.model.expr import Attr, Call, Expr, Helper, Index, Lambda, Name, Param, call
+from deeprel.model.expr import Attr, Call, DType, Expr, Index, Lambda, Name, Param, call
 from executor_svc.worker.arrays import from_array
 
 
@@ -20,6 +20,7 @@ def _tensor(values: object, dtype: str = "float32", form: str = "") -> Expr:
 
 
 _MATRIX = _tensor([[2.0, 0.5], [0.5, 1.0]])
+_SPARSE = _tensor([[1.0, 0.0], [0.0, 2.0]], form="sparse_coo")
 _LEAF = _tensor([[0.5, 1.5], [1.0, 2.0]], form="leaf")
 _LINEAR = _new("nn.Linear", 2, 2)
 _OPTIMIZER = _new("optim.SGD", [_LEAF], 0.1, 0.9)
@@ -57,11 +58,25 @@ _SUGGESTIONS: tuple[tuple[str, list[Expr]], ...] = (
     (r"RNNBase:mode", ["GRU"]),
     (r"affine_grid\w*:theta", [_tensor([[[1.0, 0.2, 0.0], [0.1, 1.0, 0.5]]])]),
     (r"affine_grid\w*:size", [[1, 1, 3, 3]]),
-    (r"sspaddmm:(self|input|mat1)", [_tensor([[1.0, 0.0], [0.0, 2.0]], form="sparse_coo")]),
+    (r"(sspaddmm|sparse_resize_):(self|input|mat1)$", [_SPARSE]),
     (r"utils.*:(name|tensor_name)$", ["weight"]),
     (r":(params|parameters)$", [[_LEAF]]),
     (r":optimizer$", [_OPTIMIZER]),
     (r":schedulers$", [[_SCHEDULER]]),
+    (r":milestones$", [[2, 4], []]),
+    (r":total_steps$", [4]),
+    (r"nested\.(as_)?nested_tensor:", [[_MATRIX, _MATRIX]]),
+    (r"to_padded_tensor:(self|input)$", [_new("nested.nested_tensor", [_MATRIX, _MATRIX])]),
+    (r"(?i)masked_?tensor:mask$|nested\.masked_select:mask", [_tensor([[1, 0], [1, 1]], "bool")]),
+    (r"(?i)masked_?tensor:data$|nested\.masked_select:tensor", [_MATRIX]),
+    (r"func\.jvp:(primals|tangents)$|detach_variable:", [(_MATRIX,)]),
+    (r"functional_call:parameter_and", [{}]),
+    (r":models$", [[_LINEAR]]),
+    (r"batch_norm_modules_:", [_LINEAR]),
+    (r"(biject|transform)_to:", [Name("torch.distributions.constraints.positive")]),
+    (r"\.[fi]info:", [DType("int32"), DType("float32")]),
+    (r"factory_kwargs:|Optimizer:defaults", [{}]),
+    (r"\.(d|sp)?smm:arg[01]|\.(spmm|hsmm):arg[01]", [_MATRIX, _SPARSE]),
     (r":(lr_lambda|worker_init_fn)$", [Lambda((), 0.5)]),
     (r":encoder_layer$", [_new("nn.TransformerEncoderLayer", **_LAYER)]),
     (r":decoder_layer$", [_new("nn.TransformerDecoderLayer", **_LAYER)]),
@@ -78,7 +93,7 @@ _SUGGESTIONS: tuple[tuple[str, list[Expr]], ...] = (
     (r"gradcheck:inputs", [_tensor([0.5, 1.5], "float64", "leaf")]),
     (r"retain_grad:self", [_LEAF]),
     (
-        r"\.(q_scale|q_zero_point|qscheme|int_repr|dequantize|quantized_\w+):(self|input)$",
+        r"\.(q_scale|q_zero_point|qscheme|int_repr|dequantize|quantized_(max|batch)\w+):(self|input)$",
         [_tensor([[[[1.0] * 2] * 2] * 2], form="quantized")],
     ),
     (
@@ -99,12 +114,13 @@ _SUGGESTIONS: tuple[tuple[str, list[Expr]], ...] = (
     (r"\.(ccol|row)_indices\w*:", [_tensor([[1.0, 0.0], [0.0, 2.0]], form="sparse_csc")]),
     (r"from_numpy:|:ndarray$", [call(Attr(_MATRIX, "numpy"))]),
     (r"frombuffer:buffer", [b"\0\0\x80?\0\0\0@"]),
-    (r"(apply|map2?)_:(callable|arg[12])$", [Lambda(("x",), Param("x"))]),
+    (r"(apply_:arg1|map_:arg2|map2_:arg3|_:callable)$", [Lambda(("x",), Param("x"))]),
     (r"as_subclass:(cls|arg1)", [Name("torch.Tensor")]),
-    (r"Cell:hx$|cell:hx$", [_MATRIX, [_MATRIX, _MATRIX]]),
+    (r"(?i)lstm_?cell:hx$", [[_MATRIX, _MATRIX]]),
+    (r"\.lstm_cell:w_[ih]h$", [_tensor(np.ones((8, 2)))]),
+    (r"\.gru_cell:w_[ih]h$", [_tensor(np.ones((6, 2)))]),
     (r":LU_pivots$|:pivots$", [Index(call(Attr(_MATRIX, "lu")), 1), _tensor([1, 2], "int32")]),
     (r"einsum:(equation|args)", ["ij->ji", ["ij->ji", _MATRIX]]),
-    (r"from_dlpack:", [_MATRIX, call(Helper("leaf"), _MATRIX)]),
 )
 
 

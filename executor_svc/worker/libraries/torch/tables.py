@@ -18,7 +18,9 @@ SKIPS = {
     "it reaches outside the process": (
         r"\.(save|load|from_file|share_memory_?|pin_memory|compile|import_ir\w*|DataLoader)$"
     ),
-    "it needs another device": (r"\.(cuda|xpu|ipu|mtia|record_stream)$|\.(cudnn|miopen)_\w+$"),
+    "it needs another device": (
+        r"\.(cuda|xpu|ipu|mtia|record_stream)$|\.(cudnn|miopen)_\w+$|SemiStructured"
+    ),
     "it reads or changes a setting, and computes nothing": (
         r"^torch\.(set|get)_(?!$)|\.(use|are)_\w+|_enabled$|_available$|seed$|rng_state$"
         r"|autocast|grad_mode|_grad_enabled|inference_mode|anomaly|\.(no|enable)_grad$"
@@ -45,13 +47,13 @@ TRAITS = {
     ),
     Trait.UNINITIALISED: (
         r"empty|\.resize(_as)?(_sparse)?_?$|\.new$|^torch\.\w*Tensor$|skip_init|Uninitialized|\.set_$"
-        r"|sparse_resize|fbgemm_pack"
+        r"|sparse_resize|fbgemm_pack|invert_permutation|PackedSequence"
     ),
     Trait.STATEFUL: r"data_ptr|storage$|\.(get_device|is_set_to|is_shared|to_dlpack)$",
     Trait.IN_PLACE: r"[a-z0-9]_$",
     Trait.CHANGES_INPUTS: (
         r"(batch|instance)_norm|embedding|fused_moving|\.(backward|copy|module_load|rrelu\w*)$"
-        r"|nn\.utils\.|^torch\.optim|functional\.\w*(elu|silu|mish|hard\w+|threshold|relu6)$"
+        r"|nn\.(utils|init)\.|^torch\.optim|functional\.\w*(elu|silu|mish|hard\w+|threshold|relu6)$"
     ),
     Trait.TIES: (
         r"(?i)arg(max|min|sort)|sort$|topk|kthvalue|\.mode$|median|\.(max|min|cummax|cummin)$"
@@ -66,7 +68,7 @@ TRAITS = {
     ),
     Trait.NAN_AWARE: r"\.(nan\w+|fmax|fmin|xlogy_?|xlog1py|isclose|allclose|equal)$",
     Trait.LAYOUT: (
-        r"as_strided|\.(stride|storage_offset|is_contiguous|dim_order|is_conj|is_neg|is_coalesced)$"
+        r"as_strided|slice_inverse|\.(stride|storage_offset|is_contiguous|dim_order|is_conj|is_neg|is_coalesced)$"
         r"|\.(c?row|c?col)?_?indices(_copy)?$|\.values(_copy)?$|(sparse|dense)_dim$|\.(type|element_size)$"
         r"|typename|is_(leaf|inference|pinned)|\.(frombuffer|to_mkldnn|int_repr|q_\w+)$|fbgemm"
     ),
@@ -77,7 +79,7 @@ TRAITS = {
     Trait.UNCHECKED: (
         r"searchsorted|bucketize|cholesky|eigh$|eigvalsh|symeig|(lu|ldl)_(solve|unpack)|\.isin$"
         r"|(?i:max_?unpool|ctc_?loss)|sparse_\w+_tensor$|segment_reduce|householder|or[gm]qr"
-        r"|batch_norm_\w+|pack_padded|PackedSequence"
+        r"|pinv$|matrix_rank|batch_norm_\w+|pack_padded|PackedSequence"
     ),
     Trait.STORED_ONLY: (
         r"sparse\.|masked\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"

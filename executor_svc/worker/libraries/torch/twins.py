@@ -106,9 +106,17 @@ TWINS = (
     ),
     _sparse("sparse_coo", "sparse COO", _is_sparse_enough(0)),
     _sparse("uncoalesced", "uncoalesced COO", _splits_exactly),
+    _sparse("hybrid_coo", "hybrid COO", _is_sparse_enough(2)),
     _sparse("sparse_csr", "sparse CSR", _is_sparse_enough(2)),
     _sparse("sparse_csc", "sparse CSC", _is_sparse_enough(2)),
     Twin(TwinForm("sparse", "all_sparse", _ALL), "for sparse COO operands", suits.several, every=3),
+    Twin(
+        TwinForm("sparse", "all_csr", _ALL),
+        "for sparse CSR operands",
+        lambda tensors: suits.several(tensors) and _is_sparse_enough(2)(tensors),
+        every=2,
+    ),
+    Twin(TwinForm("sparse", "into_sparse_out", TwinStyle.OUT), "with a sparse out=", every=7),
     Twin(TwinForm("sparse", "dense", _ALL), "for sparse input", on_forms=True),
     Twin(
         TwinForm("precision", "widened", _ALL),
