@@ -10,13 +10,14 @@ from typing import Any, NoReturn, TypeVar
 import grpc
 
 from deeprel.model import jobs
+from deeprel.model.api import Api
 from deeprel.v1 import executor_pb2 as pb
 from deeprel.v1 import executor_pb2_grpc, model_pb2
 from deeprel.wire import expr_from_proto, from_proto, to_proto
 from executor_svc import batches
 from executor_svc.examine.examiner import examine
 from executor_svc.harvest import Progress
-from executor_svc.matrix import changes
+from executor_svc.matrix import changes, samples
 from executor_svc.matrix.replay import replay
 from executor_svc.preparation import Preparation
 from executor_svc.workers import DEFAULT_SECONDS, Pool, WorkerError
@@ -115,7 +116,13 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
     def Draw(self, request: pb.DrawRequest, context: Context) -> pb.DrawResponse:
         job = from_proto(request, jobs.DrawRequest)
         _check_source(job.source, job.seeds, context)
-        return to_proto(self._on_worker(context, changes.draw, job), pb.DrawResponse)
+        return to_proto(self._on_worker(context, samples.draw, job), pb.DrawResponse)
+
+    def Simplify(self, request: pb.SimplifyRequest, context: Context) -> pb.SimplifyResponse:
+        job = from_proto(request.source, Api), from_proto(request.sample, jobs.Sample)
+        _check_source(job[0], job[1:], context)
+        simpler = self._on_worker(context, samples.simplify, job)
+        return pb.SimplifyResponse(samples=[to_proto(sample, pb.Sample) for sample in simpler])
 
     def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
         job = from_proto(request, jobs.CompareRequest)

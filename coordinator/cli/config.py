@@ -156,6 +156,9 @@ def _apply(context: typer.Context, path: Path | None) -> None:
     if path or DEFAULT_CONFIG.exists():
         for_matrix = context.command.name in ("matrix", "bisect")
         context.default_map = read_config(path or DEFAULT_CONFIG, for_matrix)
+        # The API that these take is a name to look up, not a campaign's globs.
+        if context.command.name in ("relations", "seeds"):
+            context.default_map.pop("api", None)
 
 
 Config = Annotated[

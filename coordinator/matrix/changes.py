@@ -12,11 +12,14 @@ from deeprel.v1.model_pb2 import (
     PRESENCE_ABSENT,
     PRESENCE_PRESENT,
     PRESENCE_UNKNOWN,
+    STATUS_CRASH,
     STATUS_SUCCESS,
     Api,
     Finding,
     Seed,
 )
+
+_SHRINK_STEPS = 10
 
 
 @dataclass
@@ -77,18 +80,50 @@ def _examine(
 ) -> None:
     if symptom in subject.changes and place in subject.changes[symptom][1]:
         return
-    change = _confirmed(targets, subject, place, subject.reference, sample)
+    change = _mutual(targets, subject, place, sample)
     if change is None:
         return
-    if change.outcome.status == STATUS_SUCCESS:
-        # Randomness and bad conditioning can show on either side, so each judges the other.
-        theirs = ex.Sample.FromString(sample.SerializeToString())
-        theirs.outcome.CopyFrom(change.outcome)
-        if _confirmed(targets, subject, subject.reference, place, theirs) is None:
-            return
     if change.symptom == REMOVED:
         subject.removed.add(place)
+    elif change.symptom not in subject.changes:
+        smallest = _shrunk(targets, subject, place, sample, change)
+        simpler = None if smallest is sample else _mutual(targets, subject, place, smallest)
+        change = simpler if simpler and simpler.symptom == change.symptom else change
     subject.changes.setdefault(change.symptom, (change.finding, set()))[1].add(place)
+
+
+def _mutual(targets: Targets, subject: Subject, place: int, sample: ex.Sample) -> ex.Change | None:
+    """Randomness and bad conditioning can show on either side, so each judges the other."""
+    change = _confirmed(targets, subject, place, subject.reference, sample)
+    if change is None or change.outcome.status != STATUS_SUCCESS:
+        return change
+    theirs = ex.Sample.FromString(sample.SerializeToString())
+    theirs.outcome.CopyFrom(change.outcome)
+    return change if _confirmed(targets, subject, subject.reference, place, theirs) else None
+
+
+def _shrunk(
+    targets: Targets, subject: Subject, place: int, sample: ex.Sample, change: ex.Change
+) -> ex.Sample:
+    def kind(of: ex.Change) -> tuple[str, str]:
+        return of.symptom, of.outcome.error
+
+    reference = targets.members[subject.reference].target
+    # Each variant that crashes costs a child.
+    for _ in range(_SHRINK_STEPS if change.outcome.status != STATUS_CRASH else 1):
+        asked = ex.SimplifyRequest(source=subject.api, sample=sample)
+        simpler = targets.ask(subject.reference, "Simplify", asked)
+        if not simpler or not simpler.samples:
+            break
+        request = ex.CompareRequest(
+            source=subject.api, samples=simpler.samples, reference=reference
+        )
+        response = targets.ask(place, "Compare", request) or ex.CompareResponse()
+        alike = [other for other in response.changes if kind(other) == kind(change)]
+        if not alike:
+            break
+        sample = simpler.samples[alike[0].sample]
+    return sample
 
 
 def _confirmed(

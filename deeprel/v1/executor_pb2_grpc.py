@@ -86,6 +86,11 @@ class ExecutorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_executor__pb2.DrawRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_executor__pb2.DrawResponse.FromString,
                 _registered_method=True)
+        self.Simplify = channel.unary_unary(
+                '/deeprel.v1.ExecutorService/Simplify',
+                request_serializer=deeprel_dot_v1_dot_executor__pb2.SimplifyRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_executor__pb2.SimplifyResponse.FromString,
+                _registered_method=True)
         self.Compare = channel.unary_unary(
                 '/deeprel.v1.ExecutorService/Compare',
                 request_serializer=deeprel_dot_v1_dot_executor__pb2.CompareRequest.SerializeToString,
@@ -173,6 +178,13 @@ class ExecutorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Simplify(self, request, context):
+        """Returns simpler variants of a sample that this target accepts, with their results.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Compare(self, request, context):
         """Runs another target's samples, and judges the differences.
         """
@@ -239,6 +251,11 @@ def add_ExecutorServiceServicer_to_server(servicer, server):
                     servicer.Draw,
                     request_deserializer=deeprel_dot_v1_dot_executor__pb2.DrawRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_executor__pb2.DrawResponse.SerializeToString,
+            ),
+            'Simplify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Simplify,
+                    request_deserializer=deeprel_dot_v1_dot_executor__pb2.SimplifyRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_executor__pb2.SimplifyResponse.SerializeToString,
             ),
             'Compare': grpc.unary_unary_rpc_method_handler(
                     servicer.Compare,
@@ -523,6 +540,33 @@ class ExecutorService:
             '/deeprel.v1.ExecutorService/Draw',
             deeprel_dot_v1_dot_executor__pb2.DrawRequest.SerializeToString,
             deeprel_dot_v1_dot_executor__pb2.DrawResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Simplify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.ExecutorService/Simplify',
+            deeprel_dot_v1_dot_executor__pb2.SimplifyRequest.SerializeToString,
+            deeprel_dot_v1_dot_executor__pb2.SimplifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,8 @@ class ExecutorServiceStub:
     """Runs a finding's reproducer in a fresh child."""
     Draw: _grpc.UnaryUnaryMultiCallable[_executor_pb2.DrawRequest, _executor_pb2.DrawResponse]
     """Draws cases of one source, and returns those that it accepts with their results."""
+    Simplify: _grpc.UnaryUnaryMultiCallable[_executor_pb2.SimplifyRequest, _executor_pb2.SimplifyResponse]
+    """Returns simpler variants of a sample that this target accepts, with their results."""
     Compare: _grpc.UnaryUnaryMultiCallable[_executor_pb2.CompareRequest, _executor_pb2.CompareResponse]
     """Runs another target's samples, and judges the differences."""
     GetUsage: _grpc.UnaryUnaryMultiCallable[_executor_pb2.GetUsageRequest, _executor_pb2.GetUsageResponse]
@@ -87,6 +89,8 @@ class ExecutorServiceAsyncStub(ExecutorServiceStub):
     """Runs a finding's reproducer in a fresh child."""
     Draw: _aio.UnaryUnaryMultiCallable[_executor_pb2.DrawRequest, _executor_pb2.DrawResponse]  # type: ignore[assignment]
     """Draws cases of one source, and returns those that it accepts with their results."""
+    Simplify: _aio.UnaryUnaryMultiCallable[_executor_pb2.SimplifyRequest, _executor_pb2.SimplifyResponse]  # type: ignore[assignment]
+    """Returns simpler variants of a sample that this target accepts, with their results."""
     Compare: _aio.UnaryUnaryMultiCallable[_executor_pb2.CompareRequest, _executor_pb2.CompareResponse]  # type: ignore[assignment]
     """Runs another target's samples, and judges the differences."""
     GetUsage: _aio.UnaryUnaryMultiCallable[_executor_pb2.GetUsageRequest, _executor_pb2.GetUsageResponse]  # type: ignore[assignment]
@@ -176,6 +180,14 @@ class ExecutorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_executor_pb2.DrawResponse, _abc.Awaitable[_executor_pb2.DrawResponse]]:
         """Draws cases of one source, and returns those that it accepts with their results."""
+
+    @_abc_1.abstractmethod
+    def Simplify(
+        self,
+        request: _executor_pb2.SimplifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_executor_pb2.SimplifyResponse, _abc.Awaitable[_executor_pb2.SimplifyResponse]]:
+        """Returns simpler variants of a sample that this target accepts, with their results."""
 
     @_abc_1.abstractmethod
     def Compare(

@@ -1,5 +1,6 @@
 """Finds where this target differs from another one's samples, and writes that up."""
 
+import textwrap
 from collections import Counter
 from dataclasses import replace
 
@@ -14,15 +15,15 @@ from deeprel.model.finding import (
     Status,
     fingerprint,
 )
-from deeprel.model.jobs import Change, CompareRequest, CompareResponse, DrawRequest, DrawResponse
+from deeprel.model.jobs import Change, CompareRequest, CompareResponse
 from executor_svc.examine import wording
-from executor_svc.examine.shrink import complexity
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.matrix.judge import CRASHES, REJECTS, Verdict
 from executor_svc.workers import Worker
 
 _PER_SYMPTOM = 3
+_TITLE_ERROR = 100
 # By symptom, in the order of their rank: a silent change is the hardest to notice.
 _CATEGORIES = {
     "values": "other value",
@@ -35,16 +36,6 @@ _CATEGORIES = {
     "nan": "other value",
     "inf": "other value",
 }
-
-
-def draw(worker: Worker, request: DrawRequest) -> DrawResponse:
-    """The most ordinary and smallest come first, so that they become the findings' cases."""
-    distinct = {repr(s.arguments): s for s in reversed(worker.collect("draw", request))}
-    ordered = sorted(
-        distinct.values(),
-        key=lambda s: (len(features(s.arguments)), len(s.changes), complexity(s.arguments)),
-    )
-    return DrawResponse(tuple(ordered))
 
 
 def compare(target: Target, worker: Worker, request: CompareRequest) -> CompareResponse:
@@ -89,8 +80,10 @@ def _finding(target: Target, worker: Worker, request: CompareRequest, change: Ch
         new, old = wording.contrast(found.left, found.right, symptom)
         title = f"{api.name} gives {new} on {after}, but {old} on {before}, {when}"
         reason = "Both accept the call, and no rounding, tie or randomness explains the difference."
+    elif symptom == CRASHES:
+        title = f"{api.name} crashes on {after} {when}"
     else:
-        title = f"{api.name} {'crashes' if symptom == CRASHES else 'fails'} on {after} {when}"
+        title = f"{api.name} rejects a call on {after}: {textwrap.shorten(now, _TITLE_ERROR)}"
     oddness = len(_CATEGORIES) * bool(features(sample.arguments))
     return Finding(
         (fingerprint(target.library, Fault.CHANGED, (api.name,), symptom),),

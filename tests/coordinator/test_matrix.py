@@ -73,6 +73,7 @@ def test_only_real_changes_are_reported(report: Any) -> None:
         "drift.retired": "removed",
     }
     assert all(finding["present"] == [False, None, False, True] for finding in changes.values())
+    assert "x = np.array([1.0], " in changes["drift.halve"]["reproducer"]
     excuses = {"random or uninitialised", "conditioning", "ties", "free sign or order"}
     assert excuses <= report["stats"]["noise"].keys()
 
@@ -115,6 +116,7 @@ def test_two_devices_and_a_tolerance_from_a_file(
     config = tmp_path / "deeprel.toml"
     config.write_text(
         'library = "drift"\napi = ["drift.triple", "drift.mean"]\ncases = 60\n'
+        'budget = "1h"\n'
         '[matrix]\ndevice = ["cpu", "abacus:0"]\n[tolerance]\nfloat32.rtol = 0.2\n'
     )
     command = drift_command(tmp_path / "work", socket_folder, cache)
@@ -125,6 +127,7 @@ def test_two_devices_and_a_tolerance_from_a_file(
     # The seed is float32 and would come first, but its gap is tolerated.
     assert "float64" in finding["reproducer"]
     assert report["stats"]["noise"]["unsupported on the device"] > 0
+    assert "drift.mean(" in command.run("seeds", f"--config={config}").stdout
 
 
 def test_a_trend_follows_each_device() -> None:
