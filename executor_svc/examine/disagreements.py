@@ -11,6 +11,7 @@ from executor_svc.examine.witness import Witness
 from executor_svc.worker.judging.compare import member
 from executor_svc.worker.judging.conflict import loses_infinity
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
+from executor_svc.worker.judging.pair import tensors_of
 
 WRONG_RELATION = "the APIs differ by design"
 
@@ -53,6 +54,11 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     topic = f"{area} {_kind_of_input(found)}"
     families = tuple(dict.fromkeys(map(family, apis)))
     shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and bool(relation.twin or blames_left)
+    causes = [f"values {area} {families[0]}"]
+    causes += [f"kernel {topic} {' '.join(kernels)}"] if shares_kernel else []
+    if area == "sparse" and len({t.shape for t in tensors_of(trial.arguments)}) > 1:
+        # The shapes cannot be made equal, and composites broadcast through the one product.
+        causes += ["sparse broadcast"] if "mul" in kernels else []
     return Finding(
         (fingerprint(case.library, fault, families, area),),
         _level(case, found, witnesses) if not is_stated else Level.SUSPECT,
@@ -60,10 +66,7 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
         tuple(dict.fromkeys(apis)),
         title,
         _reason(case, witness, wrong, other),
-        causes=(
-            f"values {area} {families[0]}",
-            *([f"kernel {topic} {' '.join(kernels)}"] * shares_kernel),
-        ),
+        causes=tuple(causes),
         category="wrong gradient" if relation.twin == "gradient" else "wrong result",
         rank=_rank(relation, found, case.seen.symptom),
         witness=witness.name if witness else "",

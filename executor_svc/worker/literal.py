@@ -46,7 +46,7 @@ def execute_script(
     runtime.board.allow(seconds)
     runtime.board.cells[STAGE] = CALLING
     try:
-        exec(compile(script, "reproducer.py", "exec"), {"__name__": "__main__"})
+        exec(compile(script, "reproducer.py", "exec", dont_inherit=True), {"__name__": "__main__"})
     except SystemExit as error:
         yield "SystemExit" if error.code else ""
     except BaseException as error:

@@ -127,8 +127,7 @@ def _nested(values: Any) -> str:
 
 
 def _without_annotations(function: Any) -> str:
-    header, _, body = inspect.getsource(function).partition(":\n")
-    parameters = [
-        str(p.replace(annotation=p.empty)) for p in inspect.signature(function).parameters.values()
-    ]
-    return f"{header.partition('(')[0]}({', '.join(parameters)}):\n{body}".rstrip()
+    def bare(header: re.Match[str]) -> str:
+        return re.sub(r": \w+(?: (=) )?| -> \w+", lambda part: part[1] or "", header[0])
+
+    return re.sub(r"(?m)^ *def .*", bare, inspect.getsource(function)).rstrip()

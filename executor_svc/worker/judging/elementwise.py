@@ -13,10 +13,8 @@ from executor_svc.worker.fuzzing.moves import each_tensor, lead_tensor
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.runtime import Side
 
-_SHAPE = (3, 4)
 
-
-def is_elementwise(side: Side, arguments: Arguments) -> bool:
+def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, int] = (3, 4)) -> bool:
     """Each element of the result follows its own inputs, wherever they stand."""
     lead = lead_tensor(arguments)
     if lead is None or arrays.category(lead.dtype) in ("other", "string"):
@@ -25,20 +23,20 @@ def is_elementwise(side: Side, arguments: Arguments) -> bool:
 
     def drawn(tensor: Tensor) -> Tensor:
         flavour = "unit" if arrays.is_inexact(tensor.dtype) else "positive"
-        return contents.filled(Tensor(tensor.dtype, _SHAPE), flavour, random)
+        return contents.filled(Tensor(tensor.dtype, shape), flavour, random)
 
     def shuffled(tensor: Tensor) -> Tensor:
         order = np.random.RandomState(0).permutation(tensor.size)
         values = arrays.to_array(tensor).reshape(-1)[order]
-        return arrays.from_array(values.reshape(_SHAPE), tensor.dtype)
+        return arrays.from_array(values.reshape(shape), tensor.dtype)
 
     given = each_tensor(arguments, drawn)
     result = side.run(given).value
-    if type(result) is not Tensor or result.shape != _SHAPE or not result.data:
+    if type(result) is not Tensor or result.shape != shape or not result.data:
         return False
     if difference(shuffled(result), side.run(each_tensor(given, shuffled)).value):
         return False
     # A normalisation passes the shuffle, but not the loss of a row.
-    row = each_tensor(given, lambda tensor: Tensor(tensor.dtype, (1, _SHAPE[1]), tensor.data))
+    row = each_tensor(given, lambda tensor: Tensor(tensor.dtype, (1, shape[1]), tensor.data))
     expected = arrays.from_array(arrays.to_array(result)[:1], result.dtype)
     return not difference(expected, side.run(row).value)

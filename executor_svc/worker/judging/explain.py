@@ -118,7 +118,8 @@ def _overflows_or_vanishes(conflict: Conflict) -> bool:
     if conflict.twin != "precision" or conflict.results is None:
         return False
     narrow = numbers(conflict.results[0])[mismatches(*conflict.results)]
-    return bool(((narrow == 0) | ~np.isfinite(narrow)).any())
+    is_composite = Trait.ELEMENTWISE not in conflict.traits and conflict.rounding_error > 0
+    return is_composite or bool(((narrow == 0) | ~np.isfinite(narrow)).any())
 
 
 def _has_scalars(conflict: Conflict) -> bool:
@@ -153,8 +154,9 @@ def _depends_on_length(conflict: Conflict) -> bool:
         return False
     if conflict.results is None:
         return True
-    was_elementwise = Trait.ELEMENTWISE in conflict.traits
-    return was_elementwise and not is_elementwise(conflict.pair.source, conflict.arguments)
+    side, arguments = conflict.pair.source, conflict.arguments
+    is_so = all(is_elementwise(side, arguments, shape) for shape in ((3, 4), (7, 5)))
+    return Trait.ELEMENTWISE in conflict.traits and not is_so
 
 
 def _is_by_product(conflict: Conflict) -> bool:

@@ -15,6 +15,8 @@ from executor_svc.worker.judging.conflict import Conflict
 _NUDGES = 6
 # Errors add up over a computation, so a gap may exceed the effect of one nudge by this much.
 _GROWTH = 16
+# A finite difference is no more exact than a dtype with this rounding error.
+_DIFFERENCE_ERROR = 2.0**-17
 
 
 def is_rounding(conflict: Conflict) -> bool:
@@ -24,7 +26,7 @@ def is_rounding(conflict: Conflict) -> bool:
     left, right = conflict.results
     wrong = mismatches(left, right)
     a, b = numbers(left), numbers(right)
-    error = conflict.rounding_error
+    error = max(conflict.rounding_error, _DIFFERENCE_ERROR * (conflict.twin == "gradient"))
     if Trait.ELEMENTWISE in conflict.traits:
         allowed = 4 * error**0.5 * np.minimum(np.abs(a), np.abs(b)) + error**0.5
     else:

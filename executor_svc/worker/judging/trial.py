@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from deeprel.model.api import Api
+from deeprel.model.api import Api, Trait
 from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.relation import Relation
@@ -83,7 +83,8 @@ def _alone(side: Side, trial: Trial) -> Observation:
         )
         return Observation(Fault.DOC if broken else None, broken, "", (outcome,))
     fault, symptom = checks.fault_of(outcome) or (None, "")
-    return Observation(fault, symptom, "", (outcome,))
+    unchecked = fault is Fault.INVALID_OUTPUT and Trait.UNCHECKED in trial.api.traits
+    return Observation(fault, symptom, "broken precondition" * unchecked, (outcome,))
 
 
 def _why_unstable(side: Side, trial: Trial, path: tuple[int | str, ...]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -25,7 +26,18 @@ CHANGES_STATE = "it changes settings of the whole process"
 # The result kind of a seed whose result holds nothing to compare.
 NO_RESULT = "none"
 _SECONDS = 3.0
+_EFFORT_SECONDS = 0.5
 _MAX_BINDINGS = 3
+
+
+class Effort:
+    """Processor time for one item. Without a limit, a few heavy APIs would take most of it all."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = time.process_time() + seconds
+
+    def is_spent(self) -> bool:
+        return time.process_time() > self._end
 
 
 def admit_calls(
@@ -116,10 +128,14 @@ def _attributes(runtime: Runtime, call: Call) -> tuple[str, ...]:
 
 def _admit(runtime: Runtime, api: Api, call: Call, origin: str) -> Iterator[Event]:
     reason = "the arguments fit no signature"
+    effort = Effort(_EFFORT_SECONDS)
     for signature, given in itertools.islice(bindings(api, call), _MAX_BINDINGS):
         reason = "the tensors are too large"
         for form in smaller_forms(given):
             for arguments in with_contents(form):
+                if effort.is_spent():
+                    yield REFUSED, api.name, "the call is too slow"
+                    return
                 outcome = attempt(runtime, api, signature, arguments)
                 if outcome.status is Status.SUCCESS:
                     yield from accepted(runtime, api, signature, arguments, origin)

@@ -11,11 +11,11 @@ from deeprel.model.expr import Name
 from executor_svc.worker.board import Death
 from executor_svc.worker.runtime import Runtime, SpoiledError
 from executor_svc.worker.seeding import docstrings
-from executor_svc.worker.seeding.admit import CALL, Event
+from executor_svc.worker.seeding.admit import CALL, Effort, Event
 from executor_svc.worker.seeding.catalog import doc_of
 from executor_svc.worker.seeding.tracer import Recorder, Tracer
 
-_STATEMENT_SECONDS = 1.5
+_STATEMENT_SECONDS = 1.0
 _SAMPLES_PER_MAKER = 40
 
 
@@ -33,7 +33,10 @@ def trace_examples(runtime: Runtime, names: list[str], deaths: list[Death]) -> I
         runtime.seed(0)
         tracer.start_afresh()
         scope = dict(common)
+        effort = Effort(_STATEMENT_SECONDS)
         for statement in statements:
+            if effort.is_spent():
+                break
             runtime.board.allow(_STATEMENT_SECONDS)
             # Many lack a name or show an error on purpose; the next may still work.
             with contextlib.suppress(BaseException):

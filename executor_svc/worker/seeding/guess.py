@@ -16,7 +16,7 @@ from executor_svc.worker.judging.compare import is_informative
 from executor_svc.worker.judging.crashlog import scrub
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding import repair, values
-from executor_svc.worker.seeding.admit import REFUSED, Event, accepted, attempt, refusal
+from executor_svc.worker.seeding.admit import REFUSED, Effort, Event, accepted, attempt, refusal
 
 # An API's name, its siblings' seeds, values that other APIs' seeds give to parameters of the same
 # name, and how many guesses it gets.
@@ -27,6 +27,7 @@ _PATIENCE = 14
 # An API that checks little dies often before a guess is right, and is the best to fuzz.
 _DEATHS_PER_API = 10
 _SIBLING_SEEDS = 6
+_EFFORT_SECONDS = 1.2
 _HOPELESS = re.compile(
     r"(?i)eager execution|abstract class|not compiled with|not registered|has been removed"
     r"|is now removed|no registered kernels|is not available in"
@@ -52,6 +53,7 @@ class Guesser:
         self._runtime = runtime
         self._api = runtime.catalog[name]
         self._deaths = deaths
+        self._effort = Effort(_EFFORT_SECONDS)
         # After a death, the same draws would only repeat it.
         self._random = Random(f"{name} {deaths}")
         self._failure = Outcome(Status.NOT_RUN, None, "nothing", "no call was tried")
@@ -109,6 +111,8 @@ class Guesser:
         fallback: Arguments | None = None
         message, starts, stale = "", self._deaths, _PATIENCE
         for step in range(self._tries):
+            if step and self._effort.is_spent():
+                break
             if stale >= _PATIENCE or starts < len(_RANKS):
                 trial, starts, stale = self._start(parameters, starts), starts + 1, 0
             else:

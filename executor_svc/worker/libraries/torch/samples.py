@@ -53,7 +53,7 @@ def _operator_samples(name: str, info: Any) -> Iterator[Sample]:
     supported = info.supported_dtypes("cpu")
     order = (torch.float32, torch.int64, torch.complex64, torch.bool, *supported)
     dtype = next(dtype for dtype in order if dtype in supported)
-    samples = [s for s, _ in zip(info.sample_inputs("cpu", dtype, requires_grad=False), range(300))]
+    samples = [s for s, _ in zip(info.sample_inputs("cpu", dtype, requires_grad=False), range(160))]
     for sample in samples[:: len(samples) // 40 + 1]:
         yield name, (sample.input, *sample.args), sample.kwargs
 
