@@ -48,6 +48,7 @@ def _for_partner(source: Side, partner: SeededApi, equivalent: bool) -> Iterator
     yield from arguments.propose(by_overload, equivalent)
     yield from member.propose(by_overload)
     yield from constant.propose(by_overload)
+    yield from constant.propose_flags(by_overload)
 
 
 def _distinct(candidates: Iterable[Relation]) -> list[Relation]:

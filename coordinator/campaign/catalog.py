@@ -36,6 +36,10 @@ class Catalog:
         row = self._rows[name]
         return ApiSeeds.FromString(row.seeds).seeds if self._is_seeded(row) else ()
 
+    def first_seeds(self, name: str) -> Sequence[Seed]:
+        """Those that the campaign began with, which are the same when it resumes."""
+        return self.seeds(name) if self._rows[name].seeded_round == 0 else ()
+
     def lacks_seeds(self, name: str) -> bool:
         return name in self._rows and not self._is_seeded(self._rows[name])
 

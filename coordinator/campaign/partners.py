@@ -17,6 +17,11 @@ class Partners:
         self._catalog = catalog
         self._families: defaultdict[str, list[str]] = defaultdict(list)
         self._by_last_name: defaultdict[str, list[str]] = defaultdict(list)
+        self._wrappers: defaultdict[str, list[str]] = defaultdict(list)
+        by_weight = sorted(catalog.apis, key=lambda n: (-catalog.apis[n].weight, n.count("."), n))
+        for name in by_weight:
+            for op in {seed.ops[0] for seed in catalog.first_seeds(name) if len(seed.ops) == 1}:
+                self._wrappers[op].append(name)
         for name, api in catalog.apis.items():
             for stem in dict.fromkeys(map(family, (name, *api.aliases))):
                 self._families[stem].append(name)
@@ -44,14 +49,17 @@ class Partners:
         return elsewhere, -weight, near.index(name) if name in near else len(near), name
 
     def widen(self, source: Api, near: Sequence[str], seeds: Sequence[Seed]) -> list[str]:
-        """The near APIs, its namesakes, the raw ops that it runs, and APIs that its page names."""
+        """The near APIs, its namesakes, its raw ops and their wrappers, and what its page names."""
         stems = dict.fromkeys(map(family, (source.name, *source.aliases)))
         namesakes = self._usable(source, (n for stem in stems for n in self._families[stem]))
         new = [name for name in namesakes if name not in near]
         new.sort(key=lambda name: _distance(source.name, name))
-        ops = (op for seed in seeds if len(seed.ops) <= policy.OPS_PER_SEED for op in seed.ops)
+        small = (seed.ops for seed in seeds if len(seed.ops) <= policy.OPS_PER_SEED)
+        ops = list(dict.fromkeys(op for ran in small for op in ran))
+        wrappers = [n for op in ops[::-1] for n in self._wrappers[op][: policy.WRAPPERS_PER_OP]]
+        others = [name for name in wrappers if family(name) not in stems][: policy.WRAPPERS]
         related = self.mentioned(source)[: policy.RELATED]
-        return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops, *related])
+        return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops, *others, *related])
 
     def mentioned(self, source: Api) -> list[str]:
         """The APIs that its documentation names, those in stated equivalences first."""

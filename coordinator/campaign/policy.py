@@ -15,11 +15,13 @@ PAPER_SEEDS_PER_API = 100
 
 # Partners.
 # So many times K neighbours are fetched, to find K of different names among them.
-NEIGHBOUR_FACTOR = 4
+NEIGHBOUR_FACTOR = 8
 # An API with less weight gets half as many.
 MINOR_WEIGHT = 0.3
 NAMESAKES = 5
 RELATED = 3
+WRAPPERS_PER_OP = 3
+WRAPPERS = 4
 OPS_PER_SEED = 3
 MENTIONED = 16
 SEEDS_PER_PARTNER = 3

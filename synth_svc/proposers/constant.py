@@ -12,7 +12,9 @@ from synth_svc.side import Side
 
 _MOST_MISSING = 2
 _MOST_CANDIDATES = 7
+_MOST_FLAGS = 2
 _NUMBERS = (0, 1, -1, 2)
+_AXES = (0, 1, -1, -2)
 _FLAGS = (False, True)
 _SMALL_TENSOR = 16
 
@@ -33,13 +35,24 @@ def propose(by_overload: list[list[Mapping]]) -> Iterator[Relation]:
             yield candidate(mapping, "constant", values)
 
 
+def propose_flags(by_overload: list[list[Mapping]]) -> Iterator[Relation]:
+    """The partner with one of its own flags turned round: `transpose(x, conjugate=True)`."""
+    for mapping in islice((m[0] for m in by_overload if not m[0].missing()), 1):
+        given = {b for _, b in mapping.pairs}
+        flags = (
+            p for p in mapping.partner.operands if type(p.default) is bool and p.name not in given
+        )
+        for flag in islice(flags, _MOST_FLAGS):
+            yield candidate(mapping, "constant", {flag.name: not flag.default})
+
+
 def _constants(partner: Side, parameter: Parameter) -> list[Expr]:
     kinds = partner.kinds[parameter.name]
     seeded = partner.values(parameter.name)
     constants: list[Expr] = list(parameter.choices[:4])
     takes_list = "int[]" in (map(kind_of, seeded) if seeded else kinds)
     if takes_list:
-        constants += [[number] for number in _NUMBERS]
+        constants += [[axis] for axis in _AXES]
     if not kinds or kinds & {"int", "float", "complex", "tensor"}:
         constants += _NUMBERS
     # A large tensor is an operand that the source lacks, not a setting.

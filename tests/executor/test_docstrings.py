@@ -56,6 +56,7 @@ def test_the_parts_of_a_docstring_are_found():
         ("If x is 1-D, this is equivalent to ``lib.dot(x, y)``.", ()),
         ("Same as :func:`lib.sum`, but NaN counts as zero.", ()),
         ("See :func:`lib.sum` for details.", ()),
+        ("Flips.\n\nArgs:\n  both: True is the same as lib.conj(x).", ()),
     ],
 )
 def test_only_an_unconditional_equivalence_counts(sentence, stated):

@@ -28,7 +28,7 @@ from executor_svc.worker.seeding.admit import make_seed
 _PAPER_SEEDS = 100
 _SEEDS, _VARIED_SEEDS = 6, 2
 # An API with a small share of the budget gets fewer seeds, and fewer tries for each partner.
-_MINOR_WEIGHT, _MINOR_SEEDS, _MINOR_CANDIDATES = 0.3, 2, 2
+_MINOR_WEIGHT, _MINOR_SEEDS, _MINOR_CANDIDATES = 0.3, 2, 3
 # Contents on which near relatives part ways, such as floor and trunc, or maximum and fmax.
 _VARIED_TOGETHER = (
     *("*:ordinary", "*:halves", "*:whole", "*:zeros", "*:large", "*:positive", "*:nan"),

@@ -80,6 +80,12 @@ def _is_undefined_cast(conflict: Conflict) -> bool:
     if conflict.results is None or arrays.category(conflict.results[0].dtype) != "int":
         return False
     lowest, highest = arrays.int_limits(conflict.results[0].dtype)
+    if any(arrays.is_inexact(tensor.dtype) for tensor in conflict.inputs):
+        # One way of converting saturates where another wraps around.
+        wrong = mismatches(*conflict.results)
+        at_limit = (np.isin(numbers(t)[wrong], (lowest or -1, highest)) for t in conflict.results)
+        if np.logical_or(*at_limit).all():
+            return True
     for node in walk(list(conflict.arguments.values())):
         if type(node) is Tensor and arrays.is_inexact(node.dtype):
             values = numbers(node).real

@@ -94,6 +94,8 @@ def snippets(doc: str, prefix: str) -> tuple[str, ...]:
 def equivalents(doc: str, prefix: str) -> tuple[str, ...]:
     """Code or names that it calls equivalent, without an if or a but."""
     found: dict[str, None] = {}
+    # What is said under "Args:" holds for one value of one parameter.
+    doc = re.split(r"(?m)^\s*(?:Args|Arguments|Parameters):\s*$", doc)[0]
     for paragraph in re.split(r"\n\s*\n", _prose(doc, keep_paragraphs=True)):
         for sentence in re.split(r"(?<=[\w)\]][.])\s+(?=[A-Z])", " ".join(paragraph.split())):
             claim = _EQUIVALENCE.search(sentence)

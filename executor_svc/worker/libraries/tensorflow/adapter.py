@@ -26,6 +26,7 @@ from executor_svc.worker.libraries.tensorflow.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
 _MINOR = r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset"
+_SECOND = r"\.(raw_ops|experimental|compat|quantization|random|strings|bitwise)\.|\.[A-Z]"
 _MAX_BUILT = 16
 _METHODS = (
     ("layers.Layer", "__call__", "call"),
@@ -99,7 +100,7 @@ class TensorFlowAdapter(Adapter):
 
     def refine(self, api: Api, value: Any) -> Api:
         name = api.name
-        weight = 0.3 if re.search(_MINOR, name) else 1.0
+        weight = 0.3 if re.search(_MINOR, name) else 1.0 if re.search(_SECOND, name) else 1.5
         weight *= 0.3 if "compat.v1" in name or api.kind is ApiKind.CLASS else 1.0
         maps_values = "is a `SparseTensor`, returns" in (value.__doc__ or "")
         traits = api.traits + (Trait.STORED_ONLY,) * maps_values

@@ -114,7 +114,15 @@ class TorchAdapter(Adapter):
             variant = inspect.getclosurevars(value).nonlocals["if_false"]
             found = tuple(filter(None, [inspected(self, variant)]))
         takes_out = takes_out or any(p.name == "out" for s in found for p in s.parameters)
-        weight = 0.25 if re.search(_MINOR, api.name) else 0.5 if is_method else 1.0
+        weight = (
+            0.25
+            if re.search(_MINOR, api.name)
+            else 0.5
+            if is_method
+            else 1.0
+            if api.summary
+            else 0.7
+        )
         return replace(
             api,
             kind=ApiKind.METHOD if is_method else api.kind,
