@@ -21,7 +21,7 @@ from executor_svc.matrix import changes, samples
 from executor_svc.matrix.replay import replay
 from executor_svc.preparation import Preparation
 from executor_svc.workers import DEFAULT_SECONDS, Pool, WorkerError
-from executor_svc.zygote import TargetError, TargetOptions, Zygote
+from executor_svc.zygote import StoppingError, TargetError, TargetOptions, Zygote
 
 T = TypeVar("T")
 Context = grpc.ServicerContext
@@ -168,6 +168,8 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
             return work()
         except TargetError as error:
             context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+        except StoppingError:
+            context.abort(grpc.StatusCode.UNAVAILABLE, "The executor is stopping.")
         except WorkerError as error:
             context.abort(grpc.StatusCode.INTERNAL, str(error)[-2000:])
 

@@ -164,6 +164,7 @@ class Worker:
         return death
 
     def _death(self, status: Status) -> Death:
+        self._zygote.check_open()
         number = self.board.cells[cells.SIGNAL]
         size = os.fstat(self._log).st_size
         log = os.pread(self._log, _LOG_TAIL_BYTES, max(0, size - _LOG_TAIL_BYTES))

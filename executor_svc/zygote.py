@@ -34,6 +34,10 @@ class TargetError(Exception):
     """The target cannot be used. The text is a whole message for the user."""
 
 
+class StoppingError(Exception):
+    """The executor is shutting down, so a child's death says nothing of its call."""
+
+
 @dataclass(frozen=True)
 class TargetOptions:
     library: str
@@ -127,9 +131,12 @@ class Zygote:
         self._kill()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _restart(self) -> None:
+    def check_open(self) -> None:
         if self._closed:
-            raise TargetError("The executor is stopping.")
+            raise StoppingError
+
+    def _restart(self) -> None:
+        self.check_open()
         self._kill()
         self.start()
         if self._catalog is not None:

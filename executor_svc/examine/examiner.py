@@ -151,7 +151,9 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     if works:
         return finding
     reason = f"{finding.reason} It did not show again when its script was run."
-    return replace(finding, level=Level.SUSPECT, flaky=True, reason=reason)
+    # A result that comes and goes most likely stems from a stray read.
+    causes = (*finding.causes, faults.memory_cause(finding.apis[0]))
+    return replace(finding, level=Level.SUSPECT, flaky=True, reason=reason, causes=causes)
 
 
 def _labels(case: Examined, calls: list[str]) -> tuple[str, ...]:

@@ -1,10 +1,11 @@
 """Puts inputs and outcomes into words."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from deeprel.model.expr import Arguments, Expr, Tensor
+from deeprel.model.expr import Arguments, Expr, Tensor, kind_of
 from deeprel.model.finding import Outcome, Status
 from deeprel.model.text import Printer
 from executor_svc.worker import arrays
@@ -25,6 +26,7 @@ _TRIGGERS = {
     "scalar": "a 0-d {dtype}tensor",
     "ordinary": "ordinary {dtype}input",
 }
+_NUMERIC = ("int", "float", "int[]")
 _SHAPE_CLASSES = ("empty", "0-d", "rank", "shape")
 
 
@@ -57,9 +59,13 @@ def circumstance(arguments: Arguments, seed: Arguments, changes: Sequence[str]) 
             parts[name] = f"{name} of {value.form or value.dtype}"
         else:
             parts[name] = f"{name}={_contents(value)}"
-    if not parts and trigger(features(arguments)) == "ordinary" and not changes:
-        plain = {name: value for name, value in arguments.items() if type(value) in (int, float)}
-        parts = {name: f"{name}={value}" for name, value in list(plain.items())[:3]}
+    found = trigger(features(arguments))
+    if not parts and found in ("ordinary", "extreme integer"):
+        numeric = (name for name, value in arguments.items() if kind_of(value) in _NUMERIC)
+        parts = {name: f"{name}={Printer().text(arguments[name])}" for name in islice(numeric, 3)}
+        lead = lead_tensor(arguments)
+        if parts and lead:
+            parts[""] = f"a {lead.dtype} tensor of shape {list(lead.shape)}"
     if parts:
         return "with " + " and ".join(text[:60] for text in parts.values())
     return f"on {input_class(arguments)}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from deeprel.model.api import ApiKind
 from deeprel.model.expr import Arguments, Index, Param
 from deeprel.model.relation import Relation, RelationKind
 from synth_svc.candidate import candidate
@@ -24,7 +25,10 @@ def published(source: Side, partner: SeededApi, equivalent: bool) -> list[Relati
 def overloads(source: Side, partner: SeededApi) -> list[list[Mapping]]:
     """The mappings that cover the source, for each overload that has any. The best come first."""
     found = []
-    for side in partner.sides:
+    computes = source.signature.method or source.api.kind is not ApiKind.CLASS
+    # A constructor accepts nearly anything, so it says little of a call that computes.
+    called = [side for side in partner.sides if side.signature.method and computes]
+    for side in called or partner.sides:
         mappings = [m for m in plausible_mappings(source, side) if m.covers_source()]
         if mappings and are_forms(source, side):
             mappings.sort(key=lambda mapping: not is_name_for_name(mapping))

@@ -129,6 +129,10 @@ def test_partners_are_near_apis_namesakes_and_raw_ops(rig: Rig) -> None:
         "lib.Tensor.pad_": 0,
         "lib.nn.Pad": 0,
         "lib.raw.Mirror": 0,
+        # The first that its page names.
+        "lib.extend": 0,
+        "lib.fill": 0,
+        "lib.zeros": 0,
     }
     mentioned = [other.name for other in request.mentioned]
     assert mentioned == ["lib.extend", "lib.fill", "lib.zeros", "lib.Tensor.flip"]

@@ -50,11 +50,11 @@ def test_time_follows_weight_and_yield() -> None:
         given[batch.source.name] += batch.seconds
         plan.add(batch.source, batch)
     shares = [given[name] / given["ordinary"] for name in answers]
-    assert shares == pytest.approx([1, 0.5, 4, 2, 0.25, 0.25, 0.25], rel=0.03)
+    assert shares == pytest.approx([1, 0.5, 4, 2, 0.25, 0.25, 0.1], rel=0.03)
 
 
-@pytest.mark.parametrize(("sources", "seconds"), [(10, 1), (1200, 0.2), (50_000, 0.03)])
-def test_the_first_pass_takes_a_fifth_of_the_budget(sources: int, seconds: float) -> None:
+@pytest.mark.parametrize(("sources", "seconds"), [(10, 1), (1200, 0.3), (50_000, 0.08)])
+def test_the_first_pass_takes_its_share_of_the_budget(sources: int, seconds: float) -> None:
     plan = schedule(sources)
     plan.add(source("lib.f"))
     assert plan.first().seconds == pytest.approx(seconds)

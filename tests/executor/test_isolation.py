@@ -10,6 +10,8 @@ import pytest
 
 from deeprel.model.expr import Attr, Helper, Name, Tensor, call
 from deeprel.model.finding import Status
+from deeprel.v1.executor_pb2 import RunRequest
+from deeprel.wire import expr_to_proto
 from tests.executor.harness import executor, tensor
 
 X = tensor([1, 2, 3])
@@ -85,6 +87,15 @@ def test_a_killed_zygote_is_replaced():
         wait_until_gone(family)
         outcomes = toy.run(HEALTHY) + toy.run(HEALTHY) + toy.run(HEALTHY)
         assert [outcome.status for outcome in outcomes] == [Status.SUCCESS] * 3
+
+
+def test_a_call_that_a_shutdown_cuts_short_gets_no_outcome():
+    with executor("toy") as toy:
+        endless = expr_to_proto(call(Name("toy.roll"), X, -2))
+        answer = toy.stub.Run.future(RunRequest(calls=[endless], seconds=600))
+        toy.run(HEALTHY)
+        toy.process.stdin.close()
+        assert answer.code() is grpc.StatusCode.UNAVAILABLE
 
 
 def test_nothing_outlives_a_killed_supervisor():
