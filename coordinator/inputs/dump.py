@@ -51,11 +51,12 @@ def read_tarball(path: Path) -> SeedInput:
     except (*_DAMAGE, OSError):  # bzip2 reports damage as a plain OSError
         cut_off = True
     result = reader.finish()
-    if not result.calls and not result.rejected:
-        problem = "is damaged or no tarball" if cut_off else "holds no call in an <api>.bson file"
-        raise InputError(f"{path} {problem}.", "Pack the folder that mongodump wrote with tar.")
     if cut_off:
-        result.warnings.append(f"{path} is cut off or damaged; the records before that were kept.")
+        kept = "the records before that were kept" if result.calls else "it gave no call"
+        result.warnings.append(f"{path} is cut off or damaged; {kept}.")
+    elif not result.calls and not result.rejected:
+        problem = f"{path} holds no call in an <api>.bson file."
+        raise InputError(problem, "Pack the folder that mongodump wrote with tar.")
     return result
 
 

@@ -131,6 +131,16 @@ def test_a_truncated_tarball_keeps_what_came_before(tmp_path):
     assert any("cut off" in warning for warning in result.warnings)
 
 
+def test_a_tarball_cut_before_its_first_record_is_only_a_warning(tmp_path):
+    path = tarball(tmp_path / "dump.tar.xz", {"tf.a.bson": collection({"x": 1})})
+    path.write_bytes(path.read_bytes()[:20])
+    result = read_seeds(path)
+    assert (result.calls, result.warnings) == (
+        [],
+        [f"{path} is cut off or damaged; it gave no call."],
+    )
+
+
 def test_a_tarball_of_something_else_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no call"):
         read_seeds(tarball(tmp_path / "notes.tar.xz", {"notes.txt": b"hello"}))

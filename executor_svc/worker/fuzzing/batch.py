@@ -11,17 +11,17 @@ from deeprel.model.api import Seed
 from deeprel.model.expr import Arguments, Tensor
 from deeprel.model.finding import Disagreement, Fault, Outcome, Status
 from deeprel.model.jobs import Counts, FuzzRequest, FuzzResponse
-from executor_svc.worker import arrays
 from executor_svc.worker.board import CALLING, INDEX, MAX_RELATIONS, SLOT, SOURCE, Death
 from executor_svc.worker.fuzzing.cases import ACCEPTED, REJECTED, Case, Cases
 from executor_svc.worker.fuzzing.corners import EXTREME_CLASSES
+from executor_svc.worker.fuzzing.groups import group_of, owner_of
 from executor_svc.worker.fuzzing.moves import lead_tensor
 from executor_svc.worker.fuzzing.notes import Notes
 from executor_svc.worker.judging import checks, status
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.explain import explain
-from executor_svc.worker.judging.features import features, trigger
+from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
 from executor_svc.worker.runtime import Runtime
 
@@ -232,7 +232,7 @@ class Batch:
         again = checks.run_filled(side, case.arguments, checks.HEAP_FILLS[1])
         if not difference(outcome.value, again.value):
             return True
-        wanted = self.notes.wants("", _group(Fault.UNSTABLE, "heap", case))
+        wanted = self.notes.wants("", group_of(Fault.UNSTABLE, "heap", case.arguments))
         if wanted and checks.instability(side, case.arguments):
             self._report(case, None, Fault.UNSTABLE, "heap")
         return False
@@ -293,7 +293,7 @@ class Batch:
             self._report(case, pair, Fault.STATUS, "accepts" if accepted else "rejects")
 
     def _compare_values(self, case: Case, pair: Pair, found: Difference) -> None:
-        group = _group(Fault.VALUE, found.symptom, case)
+        group = group_of(Fault.VALUE, found.symptom, case.arguments)
         if not self.notes.wants(_owner(pair), group):
             return
         key = _owner(pair) + group
@@ -314,7 +314,7 @@ class Batch:
         symptom: str,
         death: Outcome | None = None,
     ) -> None:
-        owner, group = _owner(pair), _group(fault, symptom, case)
+        owner, group = _owner(pair), group_of(fault, symptom, case.arguments)
         if self.notes.wants(owner, group):
             self.notes.add_group(owner, group)
             self.found.append(
@@ -333,17 +333,7 @@ class Batch:
 
 
 def _owner(pair: Pair | None) -> str:
-    if pair is None:
-        return ""
-    return pair.relation.form.partition(":")[0] if pair.twin else pair.relation.partner
-
-
-def _group(fault: Fault, symptom: str, case: Case) -> str:
-    if fault not in (Fault.VALUE, Fault.UNSTABLE):
-        return f"{fault.value} {symptom}"
-    lead = lead_tensor(case.arguments)
-    kind = arrays.category(lead.dtype) if lead else ""
-    return f"{fault.value} {symptom} {kind} {trigger(features(case.arguments))}"
+    return owner_of(pair.relation if pair else None)
 
 
 def _is_extreme(case: Case) -> bool:

@@ -14,6 +14,7 @@ from deeprel.model.jobs import VerifyRequest, VerifyResponse
 from deeprel.model.relation import Relation, RelationKind
 from executor_svc.worker.board import CALLING, INDEX, SLOT, SOURCE, Death
 from executor_svc.worker.evaluate import without_unset
+from executor_svc.worker.fuzzing.groups import group_of, owner_of
 from executor_svc.worker.fuzzing.measure import measure_traits
 from executor_svc.worker.fuzzing.moves import moves_for
 from executor_svc.worker.judging import checks
@@ -98,10 +99,9 @@ class Verifier:
             return
         given = self._inputs[index]
         relation = None if slot == SOURCE else self._request.candidates[slot]
-        owner = (relation.form.partition(":")[0] or relation.partner) if relation else ""
         self.found.append(
             Disagreement(
-                f"{owner} {fault[0].value} {fault[1]}",
+                f"{owner_of(relation)} {group_of(*fault, given.arguments)}",
                 fault[0],
                 given.seed.signature,
                 given.arguments,

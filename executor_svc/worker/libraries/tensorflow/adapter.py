@@ -20,7 +20,7 @@ from deeprel.model.expr import DType, Expr, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.capture import capture, opaque
-from executor_svc.worker.libraries.tensorflow import helpers, raw_ops, suggestions, tables
+from executor_svc.worker.libraries.tensorflow import helpers, raw_ops, reading, suggestions, tables
 from executor_svc.worker.libraries.tensorflow.stack_traces import silence_check_traces
 from executor_svc.worker.libraries.tensorflow.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
@@ -156,7 +156,7 @@ class TensorFlowAdapter(Adapter):
 
     def capture(self, value: Any) -> Expr:
         if isinstance(value, ops.EagerTensor):
-            return _capture_dense(value)
+            return reading.read_dense(value)
         if isinstance(value, tf.DType):
             return DType(value.name)
         if isinstance(value, type) and issubclass(value, np.generic):
@@ -164,13 +164,13 @@ class TensorFlowAdapter(Adapter):
         if isinstance(value, tf.TensorShape):
             return opaque(value) if value.rank is None else value.as_list()
         if isinstance(value, tf.Variable) or type(value).__name__ in ("Variable", "KerasVariable"):
-            return _in_form(tf.convert_to_tensor(value), "variable")
+            return reading.in_form(tf.convert_to_tensor(value), "variable")
         if isinstance(value, tf.SparseTensor):
-            return _capture_sparse(value)
+            return reading.read_sparse(value)
         if isinstance(value, tf.RaggedTensor):
             bounds = value.bounding_shape().numpy().tolist()
             fits = Tensor("", tuple(bounds)).size <= arrays.MAX_READ_ELEMENTS
-            return _in_form(value.to_tensor(), "ragged") if fits else opaque(value)
+            return reading.in_form(value.to_tensor(), "ragged") if fits else opaque(value)
         return None
 
     def seed(self, number: int) -> None:
@@ -279,46 +279,3 @@ def _reference(name: str) -> str:
         return f"numpy.{last}" if hasattr(np, last) else ""
     known = space == "tf.math" and last in tables.NUMPY_NAMES
     return f"numpy.{tables.NUMPY_NAMES[last]}" if known else ""
-
-
-def _capture_dense(value: Any) -> Expr:
-    dtype, shape = value.dtype.name, value._shape_tuple()
-    kind = arrays.category(dtype)
-    if kind == "other":
-        return _capture_handle(value)
-    if not 0 < value._num_elements() <= arrays.MAX_READ_ELEMENTS:
-        return Tensor(dtype, shape)
-    array = value._numpy()
-    if kind == "string":
-        return arrays.from_array(np.array(array, object).reshape(shape), dtype)
-    if dtype == "bfloat16":
-        array = np.asarray(array).astype("float32")
-    return Tensor(dtype, shape, array.tobytes())
-
-
-def _capture_handle(value: Any) -> Expr:
-    described = getattr(getattr(value, "_handle_data", None), "shape_and_type", None)
-    if value.dtype == tf.resource and described:
-        with contextlib.suppress(Exception):
-            held = tf.raw_ops.ReadVariableOp(resource=value, dtype=described[0].dtype)
-            return _in_form(held, "resource")
-    return opaque(value)
-
-
-def _capture_sparse(value: Any) -> Expr:
-    """Densified with NumPy, which checks the indices that TensorFlow may not."""
-    shape, values = tuple(value.dense_shape.numpy().tolist()), _capture_dense(value.values)
-    if type(values) is not Tensor:
-        return opaque(value)
-    empty = Tensor(values.dtype, shape, b"", "sparse")
-    if min(shape, default=0) <= 0 or empty.size > arrays.MAX_READ_ELEMENTS:
-        return empty
-    dense = np.array(arrays.to_array(empty))
-    if values.size:
-        dense[tuple(value.indices.numpy().T)] = arrays.to_array(values)
-    return arrays.from_array(dense, values.dtype, "sparse")
-
-
-def _in_form(tensor: Any, form: str) -> Expr:
-    dense = _capture_dense(tensor) if isinstance(tensor, ops.EagerTensor) else opaque(tensor)
-    return replace(dense, form=form) if type(dense) is Tensor else dense

@@ -17,7 +17,14 @@ from deeprel.model.api import Api, ApiKind, Parameter, Signature, Trait
 from deeprel.model.expr import DType, Expr, Name, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter, Sample
-from executor_svc.worker.libraries.torch import helpers, samples, schemas, suggestions, tables
+from executor_svc.worker.libraries.torch import (
+    helpers,
+    reading,
+    samples,
+    schemas,
+    suggestions,
+    tables,
+)
 from executor_svc.worker.libraries.torch.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
@@ -32,9 +39,6 @@ _LAZY = (
     "fx.experimental.symbolic_shapes",
 )
 _CPU = torch.device("cpu")
-_NOT_IN_NUMPY = ("bfloat16", "complex32")
-_FORMS = ("sparse_coo", "sparse_csr", "sparse_csc")
-_NAMES = {dtype: str(dtype)[6:] for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
 _PLUMBING = re.compile(r"detach|alias|clone|lift_fresh|empty|view|_to_copy|copy_?$|scalar_tensor")
 _MINOR = (
     r"\.(optim|utils|autograd|func|testing|overrides|distributions|init|nested|jit|fx)\."
@@ -147,7 +151,7 @@ class TorchAdapter(Adapter):
     def tensor(self, tensor: Tensor) -> Any:
         if not tensor.size:
             return torch.empty(tensor.shape, dtype=getattr(torch, tensor.dtype), device=self.device)
-        if tensor.dtype in _NOT_IN_NUMPY:
+        if tensor.dtype in reading.NOT_IN_NUMPY:
             made = torch.from_numpy(arrays.to_array(tensor)).to(getattr(torch, tensor.dtype))
         else:
             # Memory of torch's own can be resized, and lies on the heap as in a reproducer.
@@ -161,9 +165,9 @@ class TorchAdapter(Adapter):
 
     def capture(self, value: Any) -> Expr:
         if type(value) is torch.Tensor or isinstance(value, torch.Tensor):
-            return _capture_tensor(value)
+            return reading.read_tensor(value)
         if isinstance(value, torch.dtype):
-            return DType(_NAMES[value])
+            return DType(reading.DTYPE_NAMES[value])
         if isinstance(value, (torch.memory_format, torch.layout)):
             return Name(str(value))
         return None
@@ -252,42 +256,6 @@ class TorchAdapter(Adapter):
         elif result.form == "quantized":
             code += ".dequantize()"
         return f"{code}.tolist()"
-
-
-def _capture_tensor(value: Any) -> Tensor:
-    dtype = _NAMES[value.dtype]
-    if dtype not in _NOT_IN_NUMPY and value.layout is torch.strided and not value.requires_grad:
-        try:
-            array = value.numpy()
-        except (TypeError, RuntimeError, ValueError):
-            array = None
-        if array is not None and array.size <= arrays.MAX_READ_ELEMENTS:
-            return Tensor(dtype, array.shape, array.tobytes())
-    shape, form = tuple(value.shape), str(value.layout)[6:]
-    form = "quantized" if value.is_quantized else form if form in _FORMS else ""
-    if min(shape, default=0) < 0 or not 0 < Tensor(dtype, shape).size <= arrays.MAX_READ_ELEMENTS:
-        return Tensor(dtype, shape, b"", form)
-    plain = value.detach()
-    if value.is_quantized:
-        plain, dtype = plain.dequantize(), "float32"
-    elif value.layout != torch.strided:
-        plain = _checked(plain).to_dense()
-    if dtype in _NOT_IN_NUMPY:
-        plain = plain.to(getattr(torch, arrays.storage(dtype).name))
-    return Tensor(dtype, shape, plain.cpu().resolve_conj().resolve_neg().numpy().tobytes(), form)
-
-
-def _checked(sparse: Any) -> Any:
-    """Indices go unchecked by contract, and reading a tensor with bad ones would corrupt memory."""
-    if sparse.is_sparse:
-        torch._validate_sparse_coo_tensor_args(sparse._indices(), sparse._values(), sparse.shape)
-    elif str(sparse.layout).endswith(("csr", "bsr", "csc", "bsc")):
-        rows = str(sparse.layout).endswith("r")
-        outer = sparse.crow_indices() if rows else sparse.ccol_indices()
-        inner = sparse.col_indices() if rows else sparse.row_indices()
-        validate = getattr(torch, f"_validate_{str(sparse.layout)[6:]}_tensor_args")
-        validate(outer, inner, sparse.values(), sparse.shape)
-    return sparse
 
 
 def _lookup(path: str) -> Any:
