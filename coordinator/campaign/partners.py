@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog
+from coordinator.campaign.lookalikes import Lookalikes
 from deeprel.model.api import family
 from deeprel.v1.model_pb2 import API_KIND_METHOD, Api, Seed
 
@@ -15,6 +16,7 @@ _DOTTED_NAME = re.compile(r"(\.?)([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)")
 class Partners:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._lookalikes = Lookalikes(catalog.apis.values())
         self._families: defaultdict[str, list[str]] = defaultdict(list)
         self._by_last_name: defaultdict[str, list[str]] = defaultdict(list)
         self._wrappers: defaultdict[str, list[str]] = defaultdict(list)
@@ -49,7 +51,7 @@ class Partners:
         return elsewhere, -weight, near.index(name) if name in near else len(near), name
 
     def widen(self, source: Api, near: Sequence[str], seeds: Sequence[Seed]) -> list[str]:
-        """The near APIs, its namesakes, its raw ops and their wrappers, and what its page names."""
+        """The near APIs, its namesakes, its raw ops and their wrappers, and other likely ones."""
         stems = dict.fromkeys(map(family, (source.name, *source.aliases)))
         namesakes = self._usable(source, (n for stem in stems for n in self._families[stem]))
         new = [name for name in namesakes if name not in near]
@@ -59,6 +61,7 @@ class Partners:
         wrappers = [n for op in ops[::-1] for n in self._wrappers[op][: policy.WRAPPERS_PER_OP]]
         others = [name for name in wrappers if family(name) not in stems][: policy.WRAPPERS]
         related = self.mentioned(source)[: policy.RELATED]
+        related += self._lookalikes.of(source) if source.weight >= policy.MINOR_WEIGHT else []
         return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops, *others, *related])
 
     def mentioned(self, source: Api) -> list[str]:
