@@ -19,6 +19,8 @@ class Lookalikes:
             self._namespaces[api.name.rpartition(".")[0]].setdefault(stem, api.name)
             for parameter in _parameters(api):
                 self._by_parameter[parameter].setdefault(stem, api.name)
+        families = {stem for members in self._namespaces.values() for stem in members}
+        self._rare = min(policy.RARE_PARAMETER_FAMILIES, len(families) // 4)
 
     def of(self, source: Api) -> list[str]:
         """Those spelt alike, as `isinf` and `isposinf`, and those that share a rare parameter."""
@@ -28,7 +30,7 @@ class Lookalikes:
             stem, list(neighbours), scorer=fuzz.ratio, limit=most + 1, score_cutoff=policy.SPELLING
         )
         users = sorted((self._by_parameter[name] for name in _parameters(source)), key=len)
-        rare = (found for found in users if len(found) <= policy.RARE_PARAMETER_FAMILIES)
+        rare = (found for found in users if len(found) <= self._rare)
         sharing = dict.fromkeys(n for found in rare for other, n in found.items() if other != stem)
         return [neighbours[other] for other, _, _ in spelt if other != stem] + list(sharing)[:most]
 

@@ -39,7 +39,7 @@ def test_newly_covered_apis_are_the_next_rounds_sources(rig: Rig) -> None:
 
 def test_every_gap_has_a_reason(rig: Rig) -> None:
     rig.script.apis += [
-        pb.Api(name="lib.hard", weight=1),
+        api("lib.hard"),
         api("lib.save", skip_reason="writes files"),
         api("other.x"),
     ]

@@ -47,6 +47,11 @@ def test_a_billion_elements_are_scaled_down_and_bad_calls_are_counted(toy):
     }
 
 
+def test_a_shape_that_asks_for_a_large_result_is_scaled_down(toy):
+    (seed,), _, _ = toy.admit(call(Name("toy.empty"), (300, 2, 500)))
+    assert seed.arguments == {"length": (4, 2, 4)}
+
+
 @pytest.mark.parametrize(
     ("ending", "warning"),
     [

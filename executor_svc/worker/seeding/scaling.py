@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from random import Random
 
@@ -25,6 +26,9 @@ def smaller_forms(arguments: Arguments) -> Iterator[Arguments]:
     tensors = tensors_in(list(arguments.values()))
     sizes = sorted({n for tensor in tensors for n in tensor.shape})
     tried = [arguments]
+    modest = {name: _modest_shape(value) for name, value in arguments.items()}
+    if size <= SMALL and modest != arguments:
+        yield modest
     for cap in _CAPS if size > SMALL else ():
         # Sizes that were equal stay equal, and others stay apart if they can.
         shrunk = {n: min(n, cap + place % 2) for place, n in enumerate(sizes) if n > cap}
@@ -55,6 +59,14 @@ def with_contents(arguments: Arguments) -> Iterator[Arguments]:
             name: map_leaves(value, lambda leaf: _filled(leaf, floats, integers, random))  # noqa: B023
             for name, value in arguments.items()
         }
+
+
+def _modest_shape(value: Expr) -> Expr:
+    """A list of sizes can ask for a large result where there is no large input."""
+    is_shape = type(value) in (list, tuple) and all(type(n) is int and n > 0 for n in value)
+    if is_shape and len(value) <= 5 and math.prod(value) > 16 * SMALL:
+        return type(value)(min(n, _CAPS[1]) for n in value)
+    return value
 
 
 def _filled(leaf: Expr, floats: str, integers: str, random: Random) -> Expr:
