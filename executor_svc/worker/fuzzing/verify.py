@@ -24,7 +24,7 @@ from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
 from executor_svc.worker.judging.rounding import is_rounding
 from executor_svc.worker.runtime import Runtime
-from executor_svc.worker.seeding.admit import make_seed
+from executor_svc.worker.seeding.admit import Effort, make_seed
 
 _PAPER_SEEDS = 100
 _SEEDS, _VARIED_SEEDS = 6, 2
@@ -39,6 +39,8 @@ _VARIED_TOGETHER = (
 _VARIED_ALONE = (":other", ":choice", ":ordinary", ":negatives")
 _MAX_VARIED_ALONE = 8
 _NEW_SEEDS = 3
+# Once a source has taken this long, each further candidate gets a single input.
+_EFFORT_SECONDS = 5.0
 # The mapping of these twins is right by construction, even where no result ever agrees.
 _CERTAIN_TWINS = ("layout", "out")
 
@@ -83,6 +85,7 @@ class Verifier:
         self._runtime, self._request = runtime, request
         self._dead = {(death.step, death.slot) for death in deaths}
         self.is_minor = not request.paper and request.source.weight < _MINOR_WEIGHT
+        self._effort = Effort(_EFFORT_SECONDS)
         self._sides = source_sides(runtime, request.source)
         self._inputs = self._make_inputs()
         self._outcomes: dict[int, Outcome] = {}
@@ -235,6 +238,8 @@ class Verifier:
     def _is_settled(self, pair: Pair, tally: Tally, by_value: bool, seeds_done: bool) -> bool:
         """Whether the inputs that remain are no longer worth running."""
         relation = pair.relation
+        if (tally.succeeded or tally.seeds_refused) and self._effort.is_spent():
+            return True
         if self._request.paper:
             return bool(tally.seeds_refused)
         if relation.twin:
