@@ -102,6 +102,10 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
     """Libraries document that a step of a composite may overflow though the result would fit."""
     simple = Trait.ELEMENTWISE in conflict.traits and len(conflict.inputs) <= 2
     is_complex = any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes)
+    if conflict.twin == "precision" and (
+        "huge" in conflict.features or _is_near_overflow(conflict)
+    ):
+        return True
     if conflict.features & {"huge", "tiny", "extreme integer"}:
         if conflict.twin in _SAME_ALGORITHM and simple:
             return is_complex
@@ -117,6 +121,15 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
         )
         return bool((narrow or large) and (not simple or is_complex))
     return False
+
+
+def _is_near_overflow(conflict: Conflict) -> bool:
+    """The true result barely fits, so that an exponential on the way to it does not."""
+    if conflict.results is None or not all(arrays.is_inexact(t.dtype) for t in conflict.results):
+        return False
+    narrow, wide = conflict.results
+    true = np.abs(numbers(wide)[mismatches(narrow, wide)])
+    return bool((true > arrays.float_limits(narrow.dtype)[1] / 1000).all())
 
 
 def _overflows_or_vanishes(conflict: Conflict) -> bool:
@@ -151,6 +164,9 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
     if conflict.twin == "sparse":
         # An unstored zero has no sign, and times infinity it stays zero.
         return non_finite or shows or "negative zero" in conflict.features
+    if conflict.twin == "reference" and conflict.pair.twin and not conflict.pair.twin.witness:
+        # A library's own reference is no authority on what its kernels do with these.
+        return non_finite
     return conflict.twin == "gradient" and (non_finite or bool(conflict.features & EXTREME))
 
 
