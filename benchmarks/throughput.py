@@ -14,7 +14,8 @@ from typing import Any
 import psutil
 
 DEEPREL = str(Path(sys.executable).with_name("deeprel"))
-BARE_SECONDS = 3
+BARE_SECONDS = 2
+QUICK_TWINS = ("layout", "length", "out", "sparse", "precision", "gradient", "backend", "reference")
 
 
 def bare_loops() -> dict[str, float]:
@@ -57,12 +58,12 @@ def campaign(api: str, budget: str, options: list[str]) -> tuple[float, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", default="30s", help="of each campaign")
-    parser.add_argument("--twins", action="store_true", help="run the twins too")
+    parser.add_argument("--budget", default="40s", help="of each campaign")
+    parser.add_argument("--twin", action="append", help="default: all that compile nothing")
     options = parser.parse_args()
     print(f"{'API':10}{'deeprel':>10}{'bare loop':>11}{'ratio':>7}{'peak memory':>13}")
     for name, bare in bare_loops().items():
-        extra = [] if options.twins else ["--twin", "none"]
+        extra = [f"--twin={twin}" for twin in options.twin or QUICK_TWINS]
         rate, peak = campaign(f"torch.{name}", options.budget, extra)
         print(f"{name:10}{rate:10,.0f}{bare:11,.0f}{rate / bare:7.0%}{peak / 1e9:10.1f} GB")
 

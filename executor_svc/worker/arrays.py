@@ -16,6 +16,7 @@ Array = Any
 MAX_ELEMENTS = 1 << 22
 MAX_READ_ELEMENTS = 1 << 17
 
+_MAX_REMEMBERED_BYTES = 4096
 _WIDER = {"bfloat16": "float32", "complex32": "complex64", "string": "object"}
 _KINDS = {"b": "bool", "i": "int", "u": "int", "f": "float", "c": "complex", "O": "string"}
 # Rounding error, largest value and smallest normal value, where NumPy does not know them.
@@ -98,6 +99,11 @@ def from_array(array: Array, dtype: str = "", form: str = "") -> Tensor:
 def cast(tensor: Tensor, dtype: str) -> Tensor:
     if dtype == tensor.dtype:
         return tensor
+    convert = _remembered_cast if len(tensor.data) <= _MAX_REMEMBERED_BYTES else _cast
+    return convert(tensor, dtype)
+
+
+def _cast(tensor: Tensor, dtype: str) -> Tensor:
     if "string" in (dtype, tensor.dtype) or category(tensor.dtype) == "other":
         data = _join_strings(np.array([b"a", b"1", b"bc d"], object)) if dtype == "string" else b""
         return Tensor(dtype, tensor.shape, data, tensor.form)
@@ -109,6 +115,10 @@ def cast(tensor: Tensor, dtype: str) -> Tensor:
     elif category(dtype) == "complex" and category(tensor.dtype) != "complex":
         flat = flat + 0.5j * np.nan_to_num(flat[::-1].astype("float64"))
     return Tensor(dtype, tensor.shape, from_array(flat, dtype).data, tensor.form)
+
+
+# Mutation casts the same few seeds again and again.
+_remembered_cast = functools.lru_cache(2048)(_cast)
 
 
 def _join_strings(array: Array) -> bytes:

@@ -30,8 +30,9 @@ CASES, VALID, PAIR_TESTS, RANDOM, RANDOM_VALID, RANDOM_DISTINCT, DEATHS = range(
 # How long a call may take. One with extreme arguments is never called a hang, so it gets little.
 SECONDS, EXTREME_SECONDS, SLOW_SECONDS = 1.5, 0.15, 90.0
 _EXTREME = tuple(f":{name}" for name in EXTREME_CLASSES)
-# Status partners seldom tell anything new, so they run on one case in so many.
-_STATUS_EVERY = 8
+# Status partners seldom tell anything new, so they run on one case in so many. Only a campaign
+# with time to spare gives a source thousands of cases, and from there on they always run.
+_STATUS_EVERY, _SPARE_FROM = 8, 2000
 # A group that was explained this often is only sampled from then on.
 _ALWAYS_EXPLAINED, _SAMPLED_EVERY = 4, 16
 _MAX_COMPARED_BYTES = 1 << 17
@@ -146,7 +147,9 @@ class Batch:
         self.board.counts[DEATHS] += 1
         found = checks.fault_of(outcome) if death.stage == CALLING else None
         plausible = features(case.arguments) <= {"empty", "scalar", "negative zero"}
-        if found and (found[0] is Fault.CRASH or (plausible and not _is_extreme(case))):
+        # Confirming a hang takes seconds, so a partner's is left to that API's own batches.
+        is_own_hang = plausible and not _is_extreme(case) and (pair is None or pair.twin)
+        if found and (found[0] is Fault.CRASH or is_own_hang):
             self._report(case, pair, *found, death=outcome)
         costly = outcome.status is not Status.CRASH
         blamed = [label for label in case.changes if label.endswith(_EXTREME)] if costly else []
@@ -254,7 +257,7 @@ class Batch:
         for slot, pair in self._pairs[case.seed.signature]:
             if pair.twin:
                 due = comparable and (index + slot) % pair.twin.every == 0
-            elif paper or (pair.by_value and comparable):
+            elif paper or index >= _SPARE_FROM or (pair.by_value and comparable):
                 due = True
             else:
                 due = (index + slot) % _STATUS_EVERY == 0 or status.may_be_a_fault(

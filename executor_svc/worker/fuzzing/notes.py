@@ -71,7 +71,7 @@ class Notes:
             self._tally[f"groups {fields[0]}"] += 1
         elif kind == "death":
             _, owner, costly, *changes = fields
-            self._tally[f"of {owner}"] += 1
+            self._tally[f"of {owner}"] += _PARTNER_DEATHS if owner and costly == "1" else 1
             for label in changes if not owner else ():
                 self._tally[label] += 2 if len(changes) == 1 else 1
                 if costly == "1" or self._tally[label] >= 4 or self._tally["of "] > _MANY_DEATHS:
