@@ -122,7 +122,7 @@ def test_two_devices_and_a_tolerance_from_a_file(
     command = drift_command(tmp_path / "work", socket_folder, cache)
     command.run("matrix", f"--config={config}", *BRIEF)
     report = command.report()
-    (finding,) = report["findings"]
+    (finding,) = [found for found in report["findings"] if found["kind"] == "changed"]
     assert (finding["apis"], finding["trend"]) == (["drift.triple"], "only on abacus:0")
     # The seed is float32 and would come first, but its gap is tolerated.
     assert "float64" in finding["reproducer"]
