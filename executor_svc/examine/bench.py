@@ -11,7 +11,7 @@ from executor_svc.workers import MEMORY_BYTES, Worker
 
 # So much may be reserved in a replay: a crash that needs a tighter limit is not the library's.
 _GENEROUS_BYTES = 64 << 30
-_BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
+BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
 
 
 class Bench:
@@ -47,7 +47,7 @@ class Bench:
         if death:
             return death.outcome.status is Status.CRASH
         expected = fault is Fault.DOC or events[0] == "AssertionError"
-        return bool(events[0]) and events[0] not in _BROKEN_SCRIPT and expected
+        return bool(events[0]) and events[0] not in BROKEN_SCRIPT and expected
 
     def kernels(self, expr: Expr, trial: Trial) -> list[str]:
         events: list[list[str]] = []

@@ -3,13 +3,12 @@
 from deeprel.model.expr import Name, walk
 from deeprel.model.finding import REMOVED, Fault, Finding, Presence, Status
 from deeprel.model.jobs import ReplayRequest, ReplayResponse
-from executor_svc.examine.bench import Bench
+from executor_svc.examine.bench import BROKEN_SCRIPT, Bench
 from executor_svc.workers import Worker
 
 _SECONDS, _COMPILING_SECONDS, _HANG_SECONDS = 20.0, 120.0, 5.0
 # Reading freed memory does not kill every time.
 _CRASH_ATTEMPTS = 3
-_BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
 
 
 def replay(device: str, worker: Worker, request: ReplayRequest) -> ReplayResponse:
@@ -41,7 +40,7 @@ def _run(worker: Worker, finding: Finding, script: str) -> Presence:
     elif not errors[0]:
         return Presence.ABSENT
     elif fault in (Fault.DOC, Fault.CHANGED):
-        shows = errors[0] not in _BROKEN_SCRIPT
+        shows = errors[0] not in BROKEN_SCRIPT
     else:
         shows = errors[0] == "AssertionError"
     return Presence.PRESENT if shows else Presence.UNKNOWN

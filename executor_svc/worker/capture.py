@@ -11,7 +11,7 @@ from deeprel.model.expr import Expr, Name, Slice, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 
-_PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(...)))
+PLAIN_TYPES = frozenset((type(None), bool, int, float, complex, str, bytes, type(...)))
 _MAX_ITEMS = 256
 _MAX_DEPTH = 8
 
@@ -28,7 +28,7 @@ def is_opaque(value: Expr) -> bool:
 def capture(
     adapter: Adapter, value: Any, otherwise: Callable[[Any], Expr] = opaque, depth: int = 0
 ) -> Expr:
-    if type(value) in _PLAIN:
+    if type(value) in PLAIN_TYPES:
         return value
     known = adapter.capture(value)
     if known is not None:
@@ -43,7 +43,7 @@ def capture(
             return {k: capture(adapter, value[k], otherwise, depth + 1) for k in sorted(value)}
     if isinstance(value, np.ndarray) and arrays.category(value.dtype.name) != "string":
         return _array(value, otherwise)
-    if isinstance(value, np.generic) and type(value.item()) in _PLAIN:
+    if isinstance(value, np.generic) and type(value.item()) in PLAIN_TYPES:
         return value.item()
     if isinstance(value, slice):
         return Slice(*capture(adapter, (value.start, value.stop, value.step), otherwise))

@@ -12,11 +12,11 @@ from typing import Any, Callable
 from deeprel.model import expr as nodes
 from deeprel.model.expr import Expr
 from executor_svc.worker.adapter import Adapter
+from executor_svc.worker.capture import PLAIN_TYPES
 
 Scope = dict[str, Any]
 Code = Callable[[Scope], Any]
 
-_PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, type(...)))
 _BINARY_NAMES = "add sub mul truediv floordiv mod pow matmul and_ or_ xor eq ne lt le gt ge"
 _BINARY = dict(zip(nodes.BINARY_OPERATORS, (getattr(operator, n) for n in _BINARY_NAMES.split())))
 _UNARY = dict(zip(nodes.UNARY_OPERATORS, (operator.neg, operator.invert)))
@@ -69,7 +69,7 @@ class Evaluator:
     def build(self, value: Expr) -> Any:
         """A fresh object for an expression without parameters."""
         kind = type(value)
-        if kind in _PLAIN:
+        if kind in PLAIN_TYPES:
             return value
         if kind is nodes.Tensor:
             dense = self._adapter.tensor(value)
@@ -86,7 +86,7 @@ class Evaluator:
             return self._call(expr)
         if kind is nodes.Tensor:
             return lambda scope: self._literal(expr)
-        if kind in _PLAIN or kind in (nodes.Name, nodes.Helper, nodes.DType):
+        if kind in PLAIN_TYPES or kind in (nodes.Name, nodes.Helper, nodes.DType):
             constant = self._constant(expr)
             return lambda scope: constant
         parts = [self.compile(part) for part in nodes.children(expr)]
