@@ -1,16 +1,15 @@
 """Starts the coordinator service."""
 
-import logging
 import os
 import sys
 from pathlib import Path
 
-from coordinator import DATABASE_VARIABLE
 from coordinator.campaign.services import Services
 from coordinator.errors import Refusal
 from coordinator.service import Coordinator
 from coordinator.store.database import open_for_marking, open_for_reading, open_for_writing
-from deeprel.server import argument_parser, serve
+from deeprel.environment import DATABASE_VARIABLE
+from deeprel.server import argument_parser, parse_options, serve
 from deeprel.v1.coordinator_pb2_grpc import add_CoordinatorServiceServicer_to_server
 
 
@@ -31,11 +30,10 @@ def main() -> None:
     )
     for service in ("matcher", "synth"):
         parser.add_argument(f"--{service}", metavar="ADDRESS")
-    options = parser.parse_args()
+    options = parse_options(parser)
     addresses = (options.executor, options.matcher, options.synth)
     if any(addresses) and not all(addresses):
         parser.error("give all of --executor, --matcher and --synth, or none")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
     services = None
     open_store = open_for_marking if options.marks else open_for_reading

@@ -1,29 +1,48 @@
 """Connections to a service."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import grpc
 
-TOKEN_VARIABLE = "DEEPREL_TOKEN"
+from deeprel.environment import TLS_CA_VARIABLE, TLS_NAME_VARIABLE, TOKEN_VARIABLE, SetupError
+
 MAX_MESSAGE_BYTES = 64 << 20
 MESSAGE_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
 )
+PING_MS = 20_000
+# A service cancels its requests when it shuts down.
+GONE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 # A local service is up within a second; the default back-off would wait longer than that.
 _OPTIONS = (
     *MESSAGE_OPTIONS,
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.min_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.enable_http_proxy", 0),
 )
+_NETWORK_OPTIONS = (
+    *_OPTIONS,
+    # Despite its name, this is the time that one attempt to connect may take.
+    ("grpc.min_reconnect_backoff_ms", 5000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # A machine that vanishes closes no connection.
+    ("grpc.keepalive_time_ms", PING_MS),
+    ("grpc.keepalive_timeout_ms", PING_MS),
+    ("grpc.http2.ping_timeout_ms", PING_MS),
+    ("grpc.http2.max_pings_without_data", 0),
+)
 
 
-class _SendToken(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterceptor):
-    def __init__(self, token: str) -> None:
-        self._header = ("authorization", f"Bearer {token}")
+class _SendToken(
+    grpc.UnaryUnaryClientInterceptor,
+    grpc.UnaryStreamClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
+):
+    def __init__(self, header: tuple[str, str]) -> None:
+        self._header = header
 
     def intercept_unary_unary(
         self, continuation: Any, client_call_details: Any, request: Any
@@ -32,12 +51,52 @@ class _SendToken(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterce
         return continuation(client_call_details._replace(metadata=metadata), request)
 
     intercept_unary_stream = intercept_unary_unary
+    intercept_stream_stream = intercept_unary_unary  # type: ignore[assignment]
+
+
+def is_private(address: str) -> bool:
+    return address.startswith("unix:")
+
+
+def read_token() -> str:
+    """The environment's. A secret that was made from a file often ends with a newline."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise SetupError(f"{TOKEN_VARIABLE} may hold only printable ASCII characters.")
+    return token
+
+
+def token_headers(address: str, token: str | None = None) -> tuple[tuple[str, str], ...]:
+    """The token defaults to the environment's, and is not sent over a Unix socket."""
+    token = "" if is_private(address) else read_token() if token is None else token
+    return (("authorization", f"Bearer {token}"),) if token else ()
+
+
+def open_channel(address: str) -> grpc.Channel:
+    """Sends no token by itself. Over TCP it uses TLS if the environment names an authority."""
+    if is_private(address):
+        options = (*_OPTIONS, ("grpc.min_reconnect_backoff_ms", 100))
+        return grpc.insecure_channel(address, options=options)
+    authority = os.environ.get(TLS_CA_VARIABLE)
+    if not authority:
+        return grpc.insecure_channel(address, options=_NETWORK_OPTIONS)
+    credentials = grpc.ssl_channel_credentials(read_pem(Path(authority), TLS_CA_VARIABLE))
+    name = os.environ.get(TLS_NAME_VARIABLE)
+    named = [("grpc.ssl_target_name_override", name)] if name else []
+    return grpc.secure_channel(address, credentials, options=(*_NETWORK_OPTIONS, *named))
 
 
 def connect(address: str, token: str | None = None) -> grpc.Channel:
-    """The token defaults to the environment's, and is not sent over a Unix socket."""
-    channel = grpc.insecure_channel(address, options=_OPTIONS)
-    token = os.environ.get(TOKEN_VARIABLE, "") if token is None else token
-    if not token or address.startswith("unix:"):
-        return channel
-    return grpc.intercept_channel(channel, _SendToken(token))
+    """A channel that sends the token with every request."""
+    interceptors = map(_SendToken, token_headers(address, token))
+    return grpc.intercept_channel(open_channel(address), *interceptors)
+
+
+def read_pem(path: Path, setting: str) -> bytes:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Check {setting}.") from error
+    if b"-----BEGIN " not in content:
+        raise SetupError(f"{path} is no PEM file. Check {setting}.")
+    return content

@@ -1,12 +1,18 @@
+"""Runs the executor."""
+
+import ctypes
 import os
 import sys
 
 from deeprel import server
+from deeprel.channel import is_private
 from deeprel.tolerance import parse_tolerance
 from deeprel.v1 import executor_pb2_grpc
 from executor_svc.service import Executor
 from executor_svc.worker.judging.compare import TOLERANCES
 from executor_svc.zygote import TargetOptions
+
+_PR_SET_DUMPABLE = 4
 
 
 def main() -> None:
@@ -27,9 +33,12 @@ def main() -> None:
         default=os.environ.get("DEEPREL_SCRIPT_SECONDS", "120"),
         help="how long a seed script may run (default: $DEEPREL_SCRIPT_SECONDS, or 120)",
     )
-    options = parser.parse_args()
+    options = server.parse_options(parser)
     if options.workers < 1:
         parser.error("--workers must be at least 1")
+    if not is_private(options.listen):
+        # Keeps children of the same user from reading the token in /proc.
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
     TOLERANCES.update(options.tolerance)
     target = TargetOptions(
         options.library,
@@ -46,6 +55,7 @@ def main() -> None:
             executor, grpc_server
         ),
         executor.close,
+        threads=server.THREADS + options.workers,
     )
     # Threads that wait for a child which is gone have nothing left to do.
     os._exit(0)

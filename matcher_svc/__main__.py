@@ -2,7 +2,7 @@
 
 import os
 
-from deeprel.server import argument_parser, serve
+from deeprel.server import argument_parser, parse_options, serve
 from deeprel.v1 import matcher_pb2_grpc
 from matcher_svc.embedder import DEFAULT_MODEL, Embedder
 from matcher_svc.service import Matcher
@@ -22,7 +22,7 @@ def main() -> None:
         metavar="URL",
         help="a Qdrant server, with any key in $QDRANT_API_KEY (default: embedded, in memory)",
     )
-    options = parser.parse_args()
+    options = parse_options(parser)
     embedder = Embedder(options.model)
     # A query is too small for more threads to help, and idle ones spin. NumPy is not loaded yet.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from deeprel.environment import without_secrets
 from matcher_svc.errors import ModelUnavailable
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -19,7 +20,7 @@ _SCRIPT = Path(__file__).with_name("embed_process.py")
 class Embedder:
     def __init__(self, model: str) -> None:
         self._model = os.path.expanduser(model)
-        self._environment = dict(os.environ)
+        self._environment = without_secrets()
         self._process: subprocess.Popen[bytes] | None = None
         self._one_at_a_time = threading.Lock()
         self._closed = False

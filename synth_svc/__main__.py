@@ -1,12 +1,12 @@
 """Runs the synthesizer."""
 
-from deeprel.server import argument_parser, serve
+from deeprel.server import argument_parser, parse_options, serve
 from deeprel.v1 import synth_pb2_grpc
 from synth_svc.service import Synthesizer
 
 
 def main() -> None:
-    options = argument_parser("synth", "Proposes relations between APIs.").parse_args()
+    options = parse_options(argument_parser("synth", "Proposes relations between APIs."))
     serve(
         options,
         "SynthService",

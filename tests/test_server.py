@@ -17,8 +17,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from coordinator.store.database import open_for_writing
-from deeprel.channel import TOKEN_VARIABLE, connect
+from deeprel.channel import connect
 from deeprel.client import Client
+from deeprel.environment import TOKEN_VARIABLE
 
 DEEPREL = Path(sys.executable).with_name("deeprel")
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
@@ -29,7 +30,7 @@ def environment(token: str = "") -> dict[str, str]:
         **os.environ,
         TOKEN_VARIABLE: token,
         "DEEPREL_ADAPTER_PATH": str(FIXTURES / "adapters"),
-        "PYTHONPATH": str(FIXTURES / "site"),
+        "PYTHONPATH": os.pathsep.join((str(FIXTURES.parent.parent), str(FIXTURES / "site"))),
     }
 
 

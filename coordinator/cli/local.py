@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from coordinator import DATABASE_VARIABLE
 from coordinator.cli.exits import BAD_INPUT, TOOL_FAILED, CommandError
 from deeprel.channel import connect
 from deeprel.client import Client
+from deeprel.environment import DATABASE_VARIABLE
 from deeprel.v1.executor_pb2_grpc import ExecutorServiceStub
 
 

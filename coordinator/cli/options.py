@@ -7,7 +7,7 @@ from typing import IO, Annotated
 import typer
 from rich.console import Console
 
-from coordinator import DATABASE_VARIABLE
+from deeprel.environment import DATABASE_VARIABLE
 
 DEFAULT_WORKDIR = Path(".deeprel")
 Workdir = Annotated[Path, typer.Option(metavar="DIR", help="This project's store and logs.")]
