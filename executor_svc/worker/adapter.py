@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, Callable, ClassVar
 
 from deeprel.model.api import Api, Parameter, called_api
-from deeprel.model.expr import Expr, Tensor
+from deeprel.model.expr import Arguments, Expr, Tensor
 from deeprel.model.relation import TwinForm
 
 # An API's name with the positional and keyword arguments of one call, as the library's objects.
@@ -58,6 +58,10 @@ class Adapter(ABC):
     missing_kernel: ClassVar[str] = r"not implemented for"
     # A statement that seeds the library's generator, for reproducers.
     seed_statement: ClassVar[str] = ""
+    # A statement that gives a reproducer the settings under which the library was tested.
+    setup_statement: ClassVar[str] = ""
+    # For a library that compiles each new shape and dtype: what that adds to every time limit.
+    compile_seconds: ClassVar[float] = 0.0
     bug_template: ClassVar[str] = "# $title\n\n$reason\n\n```python\n$reproducer```\n\n$evidence\n"
 
     def __init__(self, device: str) -> None:
@@ -119,6 +123,10 @@ class Adapter(ABC):
     def suggestions(self, api: Api, parameter: Parameter) -> list[Expr]:
         """Values to guess that no type describes, such as a resource's handle."""
         return []
+
+    def is_undefined(self, api: str, arguments: Arguments) -> bool:
+        """Whether the documentation promises no result for these very arguments."""
+        return False
 
     def raw_calls(self, run: Callable[[], object]) -> list[Expr]:
         """The calls of raw ops that `run` makes, with literal arguments. They become seeds."""

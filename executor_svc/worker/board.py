@@ -35,7 +35,8 @@ class Death(NamedTuple):
 
 
 class Board:
-    def __init__(self, descriptor: int = -1) -> None:
+    def __init__(self, descriptor: int = -1, extra_seconds: float = 0.0) -> None:
+        self._extra_seconds = extra_seconds
         self._memory = memoryview(mmap.mmap(descriptor, SIZE))
         self.cells = self._memory[: 8 * _CELLS].cast("q")
         self.counts = self.cells[_HEAD : _HEAD + _COUNTS]
@@ -47,7 +48,7 @@ class Board:
 
     def allow(self, seconds: float) -> None:
         """Restarts the clock, and sets how long each call from now on may take."""
-        self.cells[ALLOWANCE_MS] = int(seconds * 1000)
+        self.cells[ALLOWANCE_MS] = int((seconds + self._extra_seconds) * 1000)
         self.cells[TICK] += 1
 
     def steps(self, items: Sequence[T], deaths: Sequence[Death]) -> Iterator[T]:

@@ -50,7 +50,7 @@ def main(runtime: Runtime, descriptors: list[int], memory_bytes: int) -> NoRetur
         if memory_bytes:
             confine.limit_memory(memory_bytes)
         os.dup2(log, 2)
-        runtime.board = Board(board_descriptor)
+        runtime.board = Board(board_descriptor, runtime.adapter.compile_seconds)
         native.log_frames_on_crash(runtime.board)
         _serve(runtime, socket.socket(fileno=pipe_descriptor))
     except (EOFError, ConnectionError):

@@ -86,7 +86,7 @@ class _Writer:
             line for mark, line in others.items() if re.search(rf"(?<![\w.]){mark[:-1]}\.", code)
         ]
         extra = [f"import {name}" for name in (*self._modules, *adapter.modules_named_in(code))]
-        return [*used, library, *extra]
+        return [*used, library, *extra, *filter(None, [adapter.setup_statement])]
 
     def _seeding(self) -> list[str]:
         return [self._adapter.seed_statement] if self._has_weights else []

@@ -48,7 +48,8 @@ def run_batch(runtime: Runtime, payload: Payload, deaths: list[Death]) -> Iterat
     request, notes = payload
     batch = Batch(runtime, request, notes, resumed=bool(deaths))
     start, end = request.start, request.start + request.count
-    deadline = time.monotonic() + request.seconds if request.seconds else float("inf")
+    seconds = request.seconds + runtime.adapter.compile_seconds
+    deadline = time.monotonic() + seconds if request.seconds else float("inf")
     if deaths:
         batch.record_death(deaths[-1])
         start += runtime.board.counts[CASES]

@@ -75,6 +75,8 @@ class Cases:
             planned += [(seed, (move,)) for move in moves]
             if place < _FULL_SEEDS:
                 planned += [(seed, pair) for pair in corner_pairs(moves, seed.arguments)]
+        if self._adapter.compile_seconds:
+            planned.sort(key=lambda case: case[0] is not seeds[0] or not _only_refills(case[1]))
         return planned[:MAX_FLAGS]
 
     def _moves_of(self, place: int) -> list[Move]:
@@ -165,6 +167,12 @@ def _with_other_numbers(arguments: Arguments, random: Random) -> Arguments:
         return leaf + random.choice((0, 0, 1, 2, 5)) if type(leaf) is int and leaf > 0 else leaf
 
     return {name: map_leaves(value, nudged) for name, value in arguments.items()}
+
+
+def _only_refills(moves: Sequence[Move]) -> bool:
+    """Such cases differ from the one before in their contents alone, and need no compiling."""
+    labels = (move.label.removeprefix("*:") for move in moves)
+    return all(label in _FLAVOURS or label.startswith("long-float32:") for label in labels)
 
 
 def _is_degenerate(label: str) -> bool:

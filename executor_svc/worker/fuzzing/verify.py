@@ -84,8 +84,11 @@ class Verifier:
     def __init__(self, runtime: Runtime, request: VerifyRequest, deaths: list[Death]) -> None:
         self._runtime, self._request = runtime, request
         self._dead = {(death.step, death.slot) for death in deaths}
-        self.is_minor = not request.paper and request.source.weight < _MINOR_WEIGHT
-        self._effort = Effort(_EFFORT_SECONDS)
+        # Where each new input is compiled first, every API gets as little as a minor one.
+        compiling = runtime.adapter.compile_seconds
+        is_costly = request.source.weight < _MINOR_WEIGHT or compiling > 0
+        self.is_minor = is_costly and not request.paper
+        self._effort = Effort(compiling or _EFFORT_SECONDS)
         self._sides = source_sides(runtime, request.source)
         self._inputs = self._make_inputs()
         self._outcomes: dict[int, Outcome] = {}

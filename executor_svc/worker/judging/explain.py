@@ -43,6 +43,9 @@ def _has_ties(conflict: Conflict) -> bool:
 
 
 def _breaks_precondition(conflict: Conflict) -> bool:
+    pair = conflict.pair
+    if pair.source.runtime.adapter.is_undefined(pair.api.name, conflict.arguments):
+        return True
     if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
         return True
     non_finite = conflict.features & NOT_FINITE or conflict.difference.symptom in NOT_FINITE

@@ -41,6 +41,7 @@ def write_script(
     imports.append(f"import {module}" + f" as {adapter.prefix}" * (adapter.prefix != module))
     added = [name for name in runtime.modules if f"{name}." in code]
     imports += [f"import {name}" for name in (*added, *adapter.modules_named_in(code))]
+    imports += filter(None, [adapter.setup_statement])
     yield "\n".join([*imports, "", code, ""]), call
 
 
