@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 SERVICES = {"coordinator", "executor_svc", "matcher_svc", "synth_svc"}
 # What each adapter, a module or a package in executor_svc/worker/libraries, may import besides.
-LIBRARIES = {"torch": {"torch"}, "tensorflow": {"tensorflow", "keras"}}
+LIBRARIES = {"torch": {"torch"}, "tensorflow": {"tensorflow", "keras"}, "jax": {"jax"}}
 
 
 def imports(package: str) -> Iterator[tuple[Path, str]]:

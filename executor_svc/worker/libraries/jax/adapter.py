@@ -1,0 +1,175 @@
+"""JAX's arrays, APIs and settings, as the worker sees them."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from deeprel.model.api import Api, Parameter
+from deeprel.model.expr import Arguments, DType, Expr, Name, Tensor, call
+from executor_svc.worker import arrays
+from executor_svc.worker.adapter import Adapter
+from executor_svc.worker.libraries.jax import (
+    compiler,
+    helpers,
+    parameters,
+    preconditions,
+    suggestions,
+    tables,
+)
+from executor_svc.worker.libraries.jax.twins import TWINS
+
+_PYTHON_DTYPES = (bool, int, float, complex)
+
+
+class JaxAdapter(Adapter):
+    module = jax
+    prefix = "jax"
+    helpers = helpers
+    dtypes = (
+        *("float32", "int32", "float64", "complex64", "bool", "uint8", "float16", "int64"),
+        *("bfloat16", "complex128", "int8"),
+    )
+    twins = TWINS
+    skips = tables.SKIPS
+    traits = tables.TRAITS
+    example_preamble = tables.EXAMPLE_PREAMBLE
+    internal_error = r"RET_CHECK failure"
+    out_of_memory = r"(?i)out of memory|bad_alloc|RESOURCE_EXHAUSTED"
+    setup_statement = 'jax.config.update("jax_enable_x64", True)'
+    compile_seconds = 1.0
+    bug_template = tables.BUG_TEMPLATE
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        platform, _, number = device.partition(":")
+        self._number = int(number) if number.isdigit() else 0
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_platforms", platform)
+        compiler.configure()
+        for name in tables.NAMESPACES:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(name)
+
+    def start(self) -> None:
+        compiler.trim_cache()
+        if self.device in self.devices():
+            jax.config.update("jax_default_device", jax.devices()[self._number])
+
+    def devices(self) -> list[str]:
+        platform = self.device.partition(":")[0]
+        try:
+            numbered = [f"{platform}:{number}" for number in range(jax.device_count())]
+        except (RuntimeError, AssertionError):
+            return ["cpu"]
+        return ["cpu"] if platform == "cpu" else ["cpu", platform, *numbered]
+
+    def public_names(self) -> Iterator[tuple[str, Any]]:
+        for path in filter(sys.modules.__contains__, tables.NAMESPACES):
+            yield from _callables(path, sys.modules[path])
+
+    def preference(self, name: str, value: Any) -> Any:
+        is_own_name = name.endswith(f".{getattr(value, '__name__', '')}")
+        return not is_own_name, name.startswith("jax.nn."), name.count("."), name
+
+    def refine(self, api: Api, value: Any) -> Api:
+        return replace(
+            api,
+            signatures=parameters.refined(api.signatures, value),
+            reference=_reference(api.name),
+            # The other namespaces are built on it, so their calls test it too.
+            weight=0.7 if api.name.startswith("jax.lax.") else 1.0,
+        )
+
+    def tensor(self, tensor: Tensor) -> Any:
+        # Unlike jax.numpy.array, this compiles nothing.
+        return jax.device_put(arrays.to_array(tensor).astype(self.dtype(tensor.dtype)))
+
+    def dtype(self, name: str) -> Any:
+        return getattr(jax.numpy, name)
+
+    def capture(self, value: Any) -> Expr:
+        if isinstance(value, jax.Array):
+            return _read(value)
+        if isinstance(value, (np.dtype, type(jax.numpy.float32))) or any(
+            value is kind for kind in _PYTHON_DTYPES
+        ):
+            return DType(np.dtype(value).name)
+        kind = type(value)
+        if getattr(jax.lax, kind.__name__, None) is not kind:
+            return None
+        path = f"jax.lax.{kind.__name__}"
+        if isinstance(value, enum.Enum):
+            return Name(f"{path}.{value.name}")
+        return call(Name(path), *value) if isinstance(value, tuple) else None
+
+    def seed(self, number: int) -> None:
+        """JAX has no global generator."""
+
+    def global_state(self) -> object:
+        config = jax.config
+        return config.jax_enable_x64, config.jax_disable_jit, config.jax_numpy_dtype_promotion
+
+    def suggestions(self, api: Api, parameter: Parameter) -> list[Expr]:
+        return suggestions.suggestions(api, parameter)
+
+    def is_undefined(self, api: str, arguments: Arguments) -> bool:
+        return preconditions.are_broken(api, arguments)
+
+    def tensor_source(self, tensor: Tensor, values: str) -> str:
+        if values:
+            return f'jax.numpy.array({values}, "{tensor.dtype}")'
+        return f'jax.numpy.zeros({tensor.shape}, "{tensor.dtype}")'
+
+    def dtype_source(self, name: str) -> str:
+        return f"jax.numpy.{name}"
+
+    def modules_named_in(self, code: str) -> list[str]:
+        return [name for name in tables.NAMESPACES if ".scipy." in name and f"{name}." in code]
+
+    def array_source(self, code: str, result: Tensor) -> str:
+        return f"{code}.tolist()" if result.dtype == "bfloat16" else code
+
+
+def _callables(path: str, module: Any) -> Iterator[tuple[str, Any]]:
+    for name, value in list(vars(module).items()):
+        if name.startswith("_"):
+            continue
+        if inspect.ismodule(value) and path == "jax.scipy.stats":
+            yield from _callables(f"{path}.{name}", value)
+        elif inspect.isclass(value):
+            # The others are dtypes, enums and records.
+            yield from [(f"{path}.{name}", value)] if "__call__" in vars(value) else []
+        elif callable(value) and not name[0].isupper():
+            yield f"{path}.{name}", value
+
+
+def _read(value: Any) -> Expr:
+    dtype = str(value.dtype)
+    is_known = dtype == "bfloat16" or re.fullmatch(
+        r"bool|(u?int|float|complex)(8|16|32|64|128)", dtype
+    )
+    if isinstance(value, jax.core.Tracer) or not is_known:
+        return None
+    if not 0 < Tensor(dtype, value.shape).size <= arrays.MAX_READ_ELEMENTS:
+        return Tensor(dtype, value.shape)
+    return arrays.from_array(np.asarray(value), dtype)
+
+
+def _reference(name: str) -> str:
+    if not name.startswith("jax.numpy.") or re.search(tables.UNLIKE_NUMPY, name):
+        return ""
+    value: Any = np
+    for part in name.split(".")[2:]:
+        value = getattr(value, part, None)
+    return name.removeprefix("jax.") if callable(value) else ""

@@ -1,0 +1,83 @@
+"""What is known of JAX's APIs by name, from its documentation."""
+
+from __future__ import annotations
+
+from deeprel.model.api import Trait
+
+_SCIPY = (
+    *("special", "linalg", "fft", "signal", "ndimage", "integrate", "interpolate", "stats"),
+    *("cluster.vq", "sparse.linalg"),
+)
+NAMESPACES = (
+    *("jax.numpy", "jax.numpy.linalg", "jax.numpy.fft", "jax.lax", "jax.lax.linalg", "jax.nn"),
+    *(f"jax.scipy.{name}" for name in _SCIPY),
+)
+
+SKIPS = {
+    "it reaches outside the process": r"\.(load|savez?|fromfile)$",
+    "it needs several devices": (
+        r"lax\.(\w*all_to_all|all_gather\w*|axis_\w+|with_sharding_constraint"
+        r"|p(cast|broadcast|max|mean|min|permute|send|recv|shuffle|sum\w*|swapaxes|vary))$"
+    ),
+    "it needs another device": r"scaled_(dot|matmul)",
+    "it reads or changes a setting, and computes nothing": r"printoptions$",
+    "it is machinery of the library, and computes nothing": (
+        r"lax\.(after_all|create_token|dce_sink|composite|platform_dependent|stage|custom_\w+"
+        r"|conv_dimension_numbers|conv_general_permutations|\w+_shape_tuple)$"
+        r"|numpy\.(array_repr|array_str|einsum_path|from(iter|pyfunc)|vectorize)$"
+    ),
+}
+
+TRAITS = {
+    Trait.RANDOM: r"\.rng_\w+$",
+    Trait.UNINITIALISED: r"\.empty(_like)?$",
+    Trait.TIES: (
+        r"arg(max|min|sort|partition)$|sort(_key_val)?$|top_k$|approx_m\w+|median$|\.mode$|\.vq$"
+        r"|(quant|percent)ile$|\.(nan|a|cum|reduce_)?(max|min)$|\.ptp$|scatter|\.put"
+    ),
+    Trait.AMBIGUOUS: (
+        r"linalg\.(svd|eig|eigh|eigvals|qr|qr_multiply|lu|lu_factor|schur|rsf2csf|hessenberg"
+        r"|tridiagonal|polar|qdwh)$|\.(roots|argpartition|partition|approx_m\w+)$"
+    ),
+    Trait.FINITE_ONLY: r"linalg\.(?!\w*norm|cross|diagonal|outer|trace)|fft|signal\.|\.poly(fit)?$",
+    Trait.NAN_AWARE: r"\.(nan\w+|fmax|fmin|xlogy|xlog1py|isclose|allclose|array_equal)$",
+    Trait.DTYPE: (
+        r"shift(_\w+)?$|nextafter|spacing|nan_to_num|bitcast|reduce_precision|matrix_rank|pinv"
+        r"|lstsq|polyfit|result_type|can_cast|_like$|\.(cond|histogram\w*|frexp)$"
+    ),
+    Trait.UNCHECKED: (
+        r"cholesky|cho_\w+$|eigh|eigvalsh|lu_(solve|pivots\w+)$|householder|ormqr|sparse\.linalg"
+        r"|\.(sqrtm|funm)$|ragged_dot|multivariate_normal|gaussian_kde|RegularGrid"
+    ),
+    Trait.NO_GRADIENT: r"stop_gradient|reduce_precision|nextafter|spacing|bitcast|\.from\w+$",
+}
+
+# JAX documents that these differ from their NumPy namesakes, or NumPy leaves an order open.
+UNLIKE_NUMPY = (
+    r"\.(lstsq|pinv|matrix_rank|polydiv|polymul|polyfit|unique_\w+|put\w*|place|fill_diagonal"
+    r"|can_cast|promote_types|result_type|isscalar|issubdtype|from\w+)$"
+)
+
+EXAMPLE_PREAMBLE = """
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+"""
+
+BUG_TEMPLATE = """\
+# $title
+
+### Description
+
+$reason
+
+```python
+$reproducer```
+
+$evidence
+
+### System info (python version, jaxlib version, accelerator, etc.)
+
+jax $version, $environment
+"""

@@ -1,0 +1,69 @@
+"""The other forms in which JAX can run a call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from deeprel.model.api import Api, ApiKind
+from deeprel.model.expr import Tensor
+from deeprel.model.relation import TwinForm, TwinStyle
+from executor_svc.worker import arrays, suits
+from executor_svc.worker.adapter import Twin
+
+_FUNCTION = TwinStyle.FUNCTION
+
+
+def _is_function(api: Api) -> bool:
+    return api.kind is ApiKind.FUNCTION
+
+
+def _promotes_like_numpy(tensors: Sequence[Tensor]) -> bool:
+    """JAX has its own rules for mixed dtypes. Indices and masks take no part in them."""
+    dtypes = {tensor.dtype for tensor in tensors}
+    data = dtypes - {"int64", "bool"} if any(map(arrays.is_inexact, dtypes)) else dtypes
+    return len(data) == 1 and not data & {"float16", "bfloat16"}
+
+
+def _has_narrow_floats(tensors: Sequence[Tensor]) -> bool:
+    """Integers are left to NumPy: a wider one changes the dtype that JAX computes in."""
+    return suits.any_narrow([tensor for tensor in tensors if arrays.is_inexact(tensor.dtype)])
+
+
+TWINS = (
+    Twin(
+        TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
+        "than NumPy",
+        _promotes_like_numpy,
+        witness="NumPy",
+    ),
+    Twin(
+        TwinForm("precision", "widened", TwinStyle.ALL_INPUTS),
+        "in a wider dtype",
+        _has_narrow_floats,
+        every=2,
+        witness="the wider dtype",
+    ),
+    Twin(
+        TwinForm("gradient", "finite_differences", _FUNCTION, "gradient"),
+        "in reverse mode",
+        suits.few_floats,
+        _is_function,
+        every=3,
+        witness="a finite difference",
+    ),
+    Twin(
+        TwinForm("gradient", "forward_gradient", _FUNCTION, "finite_differences"),
+        "in forward mode",
+        suits.few_floats,
+        _is_function,
+        every=13,
+    ),
+    Twin(TwinForm("batched", "vmapped", _FUNCTION), "under jax.vmap", wants=_is_function, every=5),
+    # It is not marked slow, since the plain call is compiled too.
+    Twin(
+        TwinForm("compiled", "jitted", TwinStyle.TRANSFORM),
+        "under jax.jit",
+        wants=_is_function,
+        every=11,
+    ),
+)
