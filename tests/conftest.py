@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+# They need a cluster and our images, and run only when named: see scripts/test-cluster.
+collect_ignore = ["cluster"]
+
 
 @pytest.fixture
 def socket_folder() -> Iterator[Path]:
