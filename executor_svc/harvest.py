@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from deeprel.model.api import Api, ApiKind, Seed, called_api, family
 from deeprel.model.expr import Arguments, Expr
 from deeprel.model.text import Printer
+from executor_svc.pool import Pool
 from executor_svc.selection import varied
 from executor_svc.worker.seeding import admit
 from executor_svc.worker.seeding.guess import Task
 from executor_svc.worker.seeding.scaling import SMALL, total_size
-from executor_svc.workers import Pool
 
 _SEEDS_PER_API = 8
 _CALLS_PER_API = 30

@@ -12,7 +12,7 @@ from deeprel.cache import cache_folder, write_cached
 from deeprel.model import codec
 from deeprel.model.api import Api, Seed, Target
 from executor_svc.harvest import Harvest, Progress
-from executor_svc.workers import Pool
+from executor_svc.pool import Pool
 from executor_svc.zygote import Zygote
 
 

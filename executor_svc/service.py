@@ -19,8 +19,9 @@ from executor_svc.examine.examiner import examine
 from executor_svc.harvest import Progress
 from executor_svc.matrix import changes, samples
 from executor_svc.matrix.replay import replay
+from executor_svc.pool import Pool
 from executor_svc.preparation import Preparation
-from executor_svc.workers import DEFAULT_SECONDS, Pool, WorkerError
+from executor_svc.workers import DEFAULT_SECONDS, WorkerError
 from executor_svc.zygote import StoppingError, TargetError, TargetOptions, Zygote
 
 T = TypeVar("T")

@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import os
-import queue
 import select
 import signal
 import socket
@@ -43,8 +42,14 @@ class WorkerError(Exception):
 
 
 class Worker:
-    def __init__(self, zygote: Zygote, compiler: "Worker | None" = None) -> None:
+    def __init__(
+        self,
+        zygote: Zygote,
+        answer: Callable[[Any], Outcome] = lambda question: Outcome(Status.NOT_RUN),
+        compiler: "Worker | None" = None,
+    ) -> None:
         self._zygote = zygote
+        self._answer = answer
         self._compiler = compiler
         self._in_use = threading.Lock()
         self._board_file = os.memfd_create("board")
@@ -97,9 +102,12 @@ class Worker:
             frames.send(pipe, (job, payload, [tuple(death) for death in deaths or ()]))
             while (stop := self._wait(pipe)) is None:
                 kind, content = frames.receive(pipe)
-                if kind != "event":
+                if kind == "question":
+                    frames.send(pipe, self._answer(content))
+                elif kind == "event":
+                    on_event(content)
+                else:
                     return self._finish(kind, content)
-                on_event(content)
         except (EOFError, OSError, ValueError):
             stop = Status.CRASH
         except BaseException:
@@ -201,31 +209,3 @@ def _readable(pipe: socket.socket, milliseconds: int) -> bool:
     poll = select.poll()
     poll.register(pipe, select.POLLIN)
     return bool(poll.poll(milliseconds))
-
-
-class Pool:
-    def __init__(self, zygote: Zygote, size: int) -> None:
-        self.size = size
-        self._zygote = zygote
-        compiler = Worker(zygote)
-        self._workers = [compiler, *(Worker(zygote, compiler) for _ in range(size))]
-        self._idle: queue.Queue[Worker] = queue.Queue()
-        for worker in self._workers[1:]:
-            self._idle.put(worker)
-
-    @contextlib.contextmanager
-    def worker(self) -> Iterator[Worker]:
-        worker = self._idle.get()
-        try:
-            worker.board.clear()
-            yield worker
-            worker.tidy()
-        except BaseException:
-            worker.discard()
-            raise
-        finally:
-            self._idle.put(worker)
-
-    def cpu_seconds(self) -> float:
-        pids = [self._zygote.pid, *(worker.pid for worker in self._workers)]
-        return time.process_time() + sum(map(usage.cpu_seconds, pids))

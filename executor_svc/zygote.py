@@ -48,8 +48,10 @@ class TargetOptions:
 
 
 class Zygote:
-    def __init__(self, options: TargetOptions) -> None:
+    def __init__(self, options: TargetOptions, setting: tuple[str, str] | None = None) -> None:
         self.options = options
+        self._setting = dict([setting] if setting else [])
+        self._variants: list[Zygote] = []
         self._lock = threading.Lock()
         self._scratch = Path(tempfile.mkdtemp(prefix="deeprel-scratch-"))
         self._process: subprocess.Popen[bytes] | None = None
@@ -77,7 +79,7 @@ class Zygote:
                 self._process = subprocess.Popen(
                     [os.path.abspath(python), str(_BOOT), str(theirs.fileno())],
                     cwd=self._scratch,
-                    env=_environment(),
+                    env=_environment() | self._setting,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=log,
@@ -126,8 +128,18 @@ class Zygote:
                 self._catalog = apis
                 self._ask("catalog", apis)
 
+    def variant(self, setting: tuple[str, str]) -> "Zygote":
+        """Another one, with one more environment variable. It is closed with this one."""
+        self.check_open()
+        variant = Zygote(self.options, setting)
+        self._variants.append(variant)
+        variant.start()
+        return variant
+
     def close(self) -> None:
         self._closed = True
+        for variant in self._variants:
+            variant.close()
         self._kill()
         shutil.rmtree(self._scratch, ignore_errors=True)
 

@@ -20,6 +20,7 @@ class TwinStyle(Enum):
     TRANSFORM = "transform"
     OUT = "out"
     REFERENCE = "reference"
+    SETTING = "setting"
 
 
 @dataclass(frozen=True)

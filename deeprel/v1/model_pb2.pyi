@@ -103,6 +103,8 @@ class _TwinStyleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TwinStyle.V
     """helper(lambda out: f(a, b, out=out), f(a, b))"""
     TWIN_STYLE_REFERENCE: _TwinStyle.ValueType  # 6
     """helper(reference)(a, b)"""
+    TWIN_STYLE_SETTING: _TwinStyle.ValueType  # 7
+    """f(a, b), in a process that loaded the library with another value of an environment variable"""
 
 class TwinStyle(_TwinStyle, metaclass=_TwinStyleEnumTypeWrapper):
     """How a twin's other form is made from a call."""
@@ -120,6 +122,8 @@ TWIN_STYLE_OUT: TwinStyle.ValueType  # 5
 """helper(lambda out: f(a, b, out=out), f(a, b))"""
 TWIN_STYLE_REFERENCE: TwinStyle.ValueType  # 6
 """helper(reference)(a, b)"""
+TWIN_STYLE_SETTING: TwinStyle.ValueType  # 7
+"""f(a, b), in a process that loaded the library with another value of an environment variable"""
 Global___TwinStyle: _TypeAlias = TwinStyle  # noqa: Y015
 
 class _Level:

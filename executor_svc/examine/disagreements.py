@@ -50,12 +50,17 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     else:
         claim = "its documented equivalent, " if is_stated else ""
         title = f"{apis[0]} disagrees with {claim}{apis[1]} {where}"
-    area = relation.twin if relation.twin not in _PLAIN_KERNEL else ""
+    # If the plain call is the wrong one, the twin only showed it.
+    is_plain = relation.twin in _PLAIN_KERNEL or (blames_left and relation.left is None)
+    area = "" if is_plain else relation.twin
     topic = f"{area} {_kind_of_input(found)}"
     families = tuple(dict.fromkeys(map(family, apis)))
     shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and bool(relation.twin or blames_left)
     causes = [f"values {area} {families[0]}"]
     causes += [f"kernel {topic} {' '.join(kernels)}"] if shares_kernel else []
+    if case.seen.symptom in ("shape", "inf") and area != "gradient":
+        # Which of several twins shows such a fault, and on which side, is chance.
+        causes += [f"{case.seen.symptom} {families[0]}"]
     if area == "sparse" and len({t.shape for t in tensors_of(trial.arguments)}) > 1:
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes += ["sparse broadcast"] if "mul" in kernels else []

@@ -14,7 +14,7 @@ from executor_svc.worker.judging.trial import Observation, Trial
 # For each twin's form: the phrase for titles, and its name as a witness if it is one.
 Phrases = Mapping[str, tuple[str, str]]
 
-_MAX_WITNESSES = 4
+_MAX_WITNESSES, _MAX_FORMS = 4, 10
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ def third_opinions(
     if trial.relation.left is not None:
         return []
     sides = [member(outcome.value, seen.path) for outcome in seen.outcomes]
-    named = [(phrase_of(r, phrases)[1] if r.twin else r.partner, r) for r in relations]
-    usable = [(name, r) for name, r in named if name and _can_testify(r, trial)]
+    usable = [relation for relation in relations if _can_testify(relation, trial, seen)]
+    usable.sort(key=lambda r: (not _name(r, phrases), r.twin != "reference", not r.twin))
+    named = sum(bool(_name(relation, phrases)) for relation in usable)
     found = []
-    usable.sort(key=lambda item: (item[1].twin != "reference", not item[1].twin))
-    for name, relation in usable[:_MAX_WITNESSES]:
+    for relation in usable[: min(named, _MAX_WITNESSES)] + usable[named:][:_MAX_FORMS]:
         other = bench.observe(trial._replace(relation=relation, fault=Fault.VALUE, explained=False))
         if len(other.outcomes) < 2 or other.outcomes[1].status is not Status.SUCCESS:
             continue
@@ -51,21 +51,35 @@ def third_opinions(
         except (LookupError, TypeError):
             continue
         left_differs, right_differs = (difference(side, opinion) is not None for side in sides)
-        if left_differs != right_differs:
+        if left_differs == right_differs:
+            continue
+        if name := _name(relation, phrases):
             found.append(Witness(name, left_differs, bool(relation.twin)))
+        elif left_differs and not found and relation.twin != trial.relation.twin:
+            # Any form may share the plain call's kernel, but two seldom leave it the same way.
+            phrase = phrase_of(relation, phrases)[0]
+            name = phrase.removeprefix("than ") if "than " in phrase else f"the call {phrase}"
+            found.append(Witness(name, True, False))
     return found
 
 
-def _can_testify(relation: Relation, trial: Trial) -> bool:
+def _name(relation: Relation, phrases: Phrases) -> str:
+    """Empty for a twin that is no more right by construction than the plain call."""
+    return phrase_of(relation, phrases)[1] if relation.twin else relation.partner
+
+
+def _can_testify(relation: Relation, trial: Trial, seen: Observation) -> bool:
     assert trial.relation
     lead = lead_tensor(trial.arguments)
+    # Wider integers take the same path through a kernel, and no width changes a shape.
+    widens = lead is not None and is_inexact(lead.dtype) and seen.symptom != "shape"
     return (
         relation.kind is RelationKind.VALUE
         and relation.signature == trial.signature
         and relation.left is None
         and not relation.slow
-        # Wider integers take the same path through a kernel.
-        and (relation.twin != "precision" or (lead is not None and is_inexact(lead.dtype)))
+        and relation.twin not in ("out", "sparse")
+        and (relation.twin != "precision" or widens)
         and (relation.partner, relation.form) != (trial.relation.partner, trial.relation.form)
         # Another form of the same API most likely shares its kernel.
         and (bool(relation.twin) or not relation.declared)

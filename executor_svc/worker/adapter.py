@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Callable, ClassVar
+from typing import Any, Callable, ClassVar, NamedTuple
 
 from deeprel.model.api import Api, Parameter, called_api
 from deeprel.model.expr import Arguments, Expr, Tensor
@@ -16,6 +16,15 @@ from deeprel.model.relation import TwinForm
 # An API's name with the positional and keyword arguments of one call, as the library's objects.
 # For a class, the arguments of the instance's call follow.
 Sample = tuple[Any, ...]
+
+
+class Setting(NamedTuple):
+    """An environment variable that the library reads once, as it loads."""
+
+    variable: str
+    value: str
+    # The value that stands for what the plain call has. Empty for the library's own choice.
+    usual: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,10 @@ class Twin:
     every: int = 1
     # Names the other form, if that is right by construction, such as "float64".
     witness: str = ""
-    # It is for cases that hold a sparse or other special tensor, which other twins leave alone.
-    on_forms: bool = False
+    # Whether it is for cases with a sparse or other special tensor, or for the rest. None: both.
+    on_forms: bool | None = False
+    # For `TwinStyle.SETTING`.
+    setting: Setting | None = None
 
 
 class Adapter(ABC):

@@ -34,6 +34,7 @@ JOBS: dict[str, Job] = {
     "trial": trial.run_trial,
     "reproducer": write_reproducer,
     "run": literal.run_calls,
+    "side": literal.run_side,
     "kernels": literal.list_kernels,
     "execute": literal.execute_script,
     "missing": judge.missing_names,
@@ -65,7 +66,11 @@ def _serve(runtime: Runtime, pipe: socket.socket) -> None:
     def emit(event: object) -> None:
         frames.send(pipe, ("event", event))
 
-    runtime.emit = emit
+    def ask(question: object) -> Any:
+        frames.send(pipe, ("question", question))
+        return frames.receive(pipe)
+
+    runtime.emit, runtime.ask = emit, ask
     while True:
         job, payload, deaths = frames.receive(pipe)
         try:

@@ -113,6 +113,10 @@ class Evaluator:
         function = self._callee(call.function)
         args = [(self.compile(arg.value), arg.spread) for arg in positional]
         keywords = [(arg.name, self.compile(arg.value)) for arg in named]
+        if positional and all(
+            type(arg.value) is nodes.Param and not arg.spread for arg in positional
+        ):
+            return _plain_call(function, [arg.value.name for arg in positional], keywords)
 
         def run(scope: Scope) -> Any:
             values = []
@@ -149,6 +153,18 @@ class Evaluator:
             return instance
 
         return construct
+
+
+def _plain_call(function: Code, names: list[str], keywords: list[tuple[str, Code]]) -> Code:
+    """Most calls pass parameters as they are, and this takes half the time of the general way."""
+    take = operator.itemgetter(*names)
+    if keywords:
+        return lambda scope: function(scope)(
+            *[scope[name] for name in names], **{name: code(scope) for name, code in keywords}
+        )
+    if len(names) == 1:
+        return lambda scope: function(scope)(take(scope))
+    return lambda scope: function(scope)(*take(scope))
 
 
 def _function(names: tuple[str, ...], body: Code) -> Code:

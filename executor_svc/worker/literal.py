@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import re
+import signal
+import subprocess
+import sys
 from collections.abc import Iterator
 
 from deeprel.model.expr import Arguments, Expr
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker.board import CALLING, STAGE, Death
 from executor_svc.worker.runtime import Runtime, Side, SpoiledError
+
+_IMPORT_SECONDS = 120.0
 
 
 def check_device(runtime: Runtime, _: None, deaths: list[Death]) -> Iterator[list[str]]:
@@ -29,6 +35,14 @@ def run_calls(
             raise SpoiledError
 
 
+def run_side(
+    runtime: Runtime, payload: tuple[Expr, Arguments, float], deaths: list[Death]
+) -> Iterator[Outcome]:
+    expr, arguments, seconds = payload
+    runtime.board.allow(seconds)
+    yield Side(runtime, expr).run(arguments)
+
+
 def list_kernels(
     runtime: Runtime, payload: tuple[Expr, Arguments], deaths: list[Death]
 ) -> Iterator[list[str]]:
@@ -43,8 +57,12 @@ def execute_script(
 ) -> Iterator[str]:
     """Runs a reproducer. Yields the type of the exception that ended it, or ""."""
     script, seconds = payload
-    runtime.board.allow(seconds)
     runtime.board.cells[STAGE] = CALLING
+    if "os.environ" in script:
+        runtime.board.allow(seconds + _IMPORT_SECONDS)
+        yield _execute_afresh(script)
+        return
+    runtime.board.allow(seconds)
     try:
         exec(compile(script, "reproducer.py", "exec", dont_inherit=True), {"__name__": "__main__"})
     except SystemExit as error:
@@ -53,3 +71,12 @@ def execute_script(
         yield type(error).__name__
     else:
         yield ""
+
+
+def _execute_afresh(script: str) -> str:
+    """For a script that sets a variable which this process has read already."""
+    done = subprocess.run([sys.executable, "-"], input=script, capture_output=True, text=True)
+    if done.returncode < 0:
+        signal.raise_signal(-done.returncode)
+    errors = re.findall(r"(?m)^(?:[\w.]+\.)?(\w+(?:Error|Exception))\b", done.stderr)
+    return "" if done.returncode == 0 else errors[-1] if errors else "SystemExit"

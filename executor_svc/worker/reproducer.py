@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from deeprel.model.api import plain_call
 from deeprel.model.expr import Expr, Name, Tensor, params_in, tensors_in, walk
 from deeprel.model.finding import Fault
+from executor_svc.worker.adapter import Setting
 from executor_svc.worker.board import Death
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.judging.checks import HEAP_FILLS
 from executor_svc.worker.judging.compare import as_tensor, member, tolerance
+from executor_svc.worker.judging.pair import find_twin
 from executor_svc.worker.judging.trial import Observation, Trial
 from executor_svc.worker.printing import SourcePrinter
 from executor_svc.worker.runtime import Runtime
@@ -32,6 +34,8 @@ class _Writer:
         self._runtime, self._adapter = runtime, runtime.adapter
         self._trial, self._seen, self._may_raise = trial, seen, may_raise
         relation = trial.relation
+        twin = find_twin(self._adapter.twins, relation) if relation and relation.twin else None
+        self._setting = twin.setting if twin else None
         arguments = {**(relation.defaults if relation else {}), **trial.arguments}
         left = (
             relation.left if relation and relation.left else plain_call(trial.api, trial.signature)
@@ -60,6 +64,8 @@ class _Writer:
 
     def script(self) -> str:
         fault = self._trial.fault
+        if self._setting and fault is Fault.VALUE:
+            return self._two_processes(self._setting)
         if fault is Fault.VALUE:
             body = self._two_values()
         elif fault is Fault.STATUS:
@@ -70,6 +76,12 @@ class _Writer:
             body = [*self._inputs, self.calls[0]]
         else:
             body = [*self._inputs, *self._one_call()]
+        if self._setting:
+            variable, value, _ = self._setting
+            return f'import os\nos.environ["{variable}"] = "{value}"\n{self._program(body)}'
+        return self._program(body)
+
+    def _program(self, body: list[str]) -> str:
         code = "\n\n".join([*self._printer.helper_sources(), "\n".join(body)])
         return "\n".join([*self._imports(code), "", code, ""])
 
@@ -126,6 +138,30 @@ class _Writer:
         check = self._assertion("expected", "actual")
         return [*self._inputs, *(_guarded(lines, check) if self._may_raise else [*lines, check])]
 
+    def _two_processes(self, setting: Setting) -> str:
+        seen = self._seen
+        left, right = (member(outcome.value, seen.path) for outcome in seen.outcomes)
+        call = self._readable(self.calls[0] + "".join(f"[{step!r}]" for step in seen.path), left)
+        dump = f"pickle.dump(np.asarray({call}), sys.stdout.buffer)"
+        code = "import pickle, sys\n" + self._program([*self._inputs, *self._seeding(), dump])
+        usual = f'{setting.variable}="{setting.usual}"' if setting.usual else ""
+        lines = [
+            "import os, pickle, subprocess, sys",
+            "import numpy as np",
+            "",
+            f"CODE = {code!r}" if "'''" in code else f"CODE = r'''\n{code}'''",
+            "",
+            "def result(**setting):  # the library reads it only as it loads",
+            '    command = [sys.executable, "-c", CODE]',
+            "    return pickle.loads(subprocess.check_output(command, env=os.environ | setting))",
+            "",
+            f'expected, actual = result({usual}), result({setting.variable}="{setting.value}")',
+            "assert actual.shape == expected.shape, (actual.shape, expected.shape)"
+            if seen.symptom == "shape"
+            else _closeness("actual", "expected", left, right),
+        ]
+        return "\n".join([*lines, ""])
+
     def _two_statuses(self) -> list[str]:
         first, second = self.calls
         return [
@@ -166,14 +202,18 @@ class _Writer:
         first, second = self._readable(first, left), self._readable(second, right)
         if seen.symptom == "shape":
             return f"assert np.shape({first}) == np.shape({second})"
-        relative, absolute = tolerance(a.dtype, b.dtype)
-        if not relative:
-            return f"np.testing.assert_array_equal({second}, {first})"
-        limits = f"rtol={relative / 2:.0e}, atol={absolute / 2:.0e}"
-        return f"np.testing.assert_allclose({second}, {first}, {limits})"
+        return _closeness(second, first, a, b)
 
     def _readable(self, code: str, result: Expr) -> str:
         return self._adapter.array_source(code, result) if type(result) is Tensor else code
+
+
+def _closeness(actual: str, expected: str, *results: Expr) -> str:
+    relative, absolute = tolerance(*(t.dtype for t in map(as_tensor, results) if t))
+    if not relative:
+        return f"np.testing.assert_array_equal({actual}, {expected})"
+    limits = f"rtol={relative / 2:.0e}, atol={absolute / 2:.0e}"
+    return f"np.testing.assert_allclose({actual}, {expected}, {limits})"
 
 
 def _indented(lines: list[str]) -> list[str]:

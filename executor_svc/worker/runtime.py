@@ -15,8 +15,8 @@ import numpy as np
 from deeprel.model.api import Api
 from deeprel.model.expr import Arguments, Expr
 from deeprel.model.finding import Outcome, Status
-from executor_svc.worker.adapter import Adapter
-from executor_svc.worker.board import CALLING, PREPARING, READING, STAGE, TICK, Board
+from executor_svc.worker.adapter import Adapter, Setting
+from executor_svc.worker.board import ALLOWANCE_MS, CALLING, PREPARING, READING, STAGE, TICK, Board
 from executor_svc.worker.capture import capture
 from executor_svc.worker.evaluate import BuildError, Code, Evaluator, without_unset
 from executor_svc.worker.fuzzing import contents
@@ -39,6 +39,8 @@ class Runtime:
         self.catalog: dict[str, Api] = {}
         # Sends an event from where a job cannot yield.
         self.emit: Callable[[object], None] = lambda event: None
+        # Has the supervisor run a call in a process with another setting.
+        self.ask: Callable[[object], Outcome] = lambda question: Outcome(Status.NOT_RUN)
         self._state: object = None
         self._started = False
         self._internal_error = re.compile(adapter.internal_error)
@@ -132,6 +134,19 @@ class Side:
                 return not_run(error)
             self._compiled[names] = code
         return self.runtime.run(code, arguments)
+
+
+class SideElsewhere(Side):
+    """A side that runs in a process which loaded the library with another setting."""
+
+    def __init__(self, runtime: Runtime, expr: Expr, setting: Setting) -> None:
+        super().__init__(runtime, expr)
+        self._setting = setting.variable, setting.value
+
+    def run(self, arguments: Arguments) -> Outcome:
+        seconds = self.runtime.board.cells[ALLOWANCE_MS] / 1000
+        call = without_unset(self.expr, arguments)
+        return self.runtime.ask((self._setting, (call, arguments, seconds)))
 
 
 def not_run(error: BaseException) -> Outcome:

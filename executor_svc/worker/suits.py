@@ -46,10 +46,10 @@ def is_batch(tensors: Sequence[Tensor]) -> bool:
 
 
 def few_floats(tensors: Sequence[Tensor]) -> bool:
-    sizes = [tensor.size for tensor in tensors if arrays.category(tensor.dtype) == "float"]
+    sizes = [tensor.size for tensor in tensors if arrays.is_inexact(tensor.dtype)]
     # They are computed in float64, so other dtypes would only repeat a case.
-    usual = not any(tensor.dtype.endswith("float16") for tensor in tensors)
-    return usual and 0 < sum(sizes) <= _MAX_GRADIENT_ELEMENTS and not any_complex(tensors)
+    usual = not any(tensor.dtype.endswith(("float16", "complex32")) for tensor in tensors)
+    return usual and 0 < sum(sizes) <= _MAX_GRADIENT_ELEMENTS
 
 
 def numpy_floats(tensors: Sequence[Tensor]) -> bool:

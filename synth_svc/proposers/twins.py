@@ -67,6 +67,8 @@ def _side(source: Side, style: TwinStyle, form: str, inputs: list[str]) -> Call:
     helper = Helper(form)
     plain = plain_call(source.api, source.index)
     operands = [Param(name) for name in inputs]
+    if style is TwinStyle.SETTING:
+        return plain
     if style is TwinStyle.FUNCTION:
         return call(helper, Lambda(tuple(inputs), plain), *operands)
     if style is TwinStyle.TRANSFORM:

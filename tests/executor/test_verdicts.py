@@ -16,6 +16,8 @@ TWINS = [
     ("gradient", "toy.cube", "toy.absolute"),
     ("compiled", "toy.halve", "toy.third"),
     ("backend", "toy.square", "toy.tenth"),
+    ("backend", "toy.rectify", "toy.fifth"),
+    ("batched", "toy.quadruple", "toy.seventh"),
     ("reference", "toy.cbrt", "toy.sin"),
 ]
 
@@ -27,7 +29,7 @@ def test_each_twin_tells_a_fault_from_its_look_alike(toy, tmp_path, twin, faulty
     assert best.apis == (faulty,)
     assert max(tensor.size for tensor in tensors_in(best.calls[0])) <= 2
     assert run_script(best.reproducer, tmp_path) == 1
-    assert [r.twin for r in toy.verify(harmless, twins=[twin])[1].relations] in ([twin], [])
+    assert {r.twin for r in toy.verify(harmless, twins=[twin])[1].relations} <= {twin}
     assert toy.findings(harmless, twins=[twin]) == []
 
 

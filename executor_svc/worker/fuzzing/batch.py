@@ -35,6 +35,7 @@ _EXTREME = tuple(f":{name}" for name in EXTREME_CLASSES)
 _STATUS_EVERY, _SPARE_FROM = 8, 2000
 # A group that was explained this often is only sampled from then on.
 _ALWAYS_EXPLAINED, _SAMPLED_EVERY = 4, 16
+_STEADY_EVERY = 5
 _MAX_COMPARED_BYTES = 1 << 17
 _NEW_CORPUS = 6
 _FREE_REPEATS = 8
@@ -129,8 +130,11 @@ class Batch:
         if comparable and not self.request.paper:
             if _is_large(outcome):
                 return
-            comparable = self._is_steady(case, outcome)
-            self._consider_keeping(case, outcome)
+            # Accepted moves with new contents seldom read anything new.
+            is_due = not case.is_random or index % _STEADY_EVERY == 0
+            comparable = self._repeatable and (not is_due or self._is_steady(case, outcome))
+            if is_due:
+                self._consider_keeping(case, outcome)
         self._run_partners(index, case, outcome, comparable)
 
     def repeat_case(self, index: int, slot: int) -> None:
@@ -206,7 +210,9 @@ class Batch:
             self.board.allow(EXTREME_SECONDS if _is_extreme(case) else SECONDS)
 
     def _is_distinct(self, arguments: Arguments) -> bool:
-        values = tuple(v if type(v) is Tensor else repr(v) for v in arguments.values())
+        values = [
+            (v.shape, v.dtype, v.data) if type(v) is Tensor else repr(v) for v in arguments.values()
+        ]
         before = len(self._identities)
         self._identities.add(hash((*arguments, *values)))
         return len(self._identities) > before
@@ -230,8 +236,8 @@ class Batch:
 
     def _is_steady(self, case: Case, outcome: Outcome) -> bool:
         """Whether the source gives the same result again, on a heap full of other bytes."""
-        if not self._repeatable or self.request.slow:
-            return self._repeatable
+        if self.request.slow or self.request.paper:
+            return True
         side = self._sides[case.seed.signature]
         again = checks.run_filled(side, case.arguments, checks.HEAP_FILLS[1])
         if not difference(outcome.value, again.value):
@@ -257,7 +263,8 @@ class Batch:
         tensors = tensors_of(arguments)
         for slot, pair in self._pairs[case.seed.signature]:
             if pair.twin:
-                due = comparable and (index + slot) % pair.twin.every == 0
+                # Another back end has checks of its own, so it also gets what the source rejects.
+                due = (comparable or pair.setting) and (index + slot) % pair.twin.every == 0
             elif paper or index >= _SPARE_FROM or (pair.by_value and comparable):
                 due = True
             else:
@@ -274,23 +281,25 @@ class Batch:
             right = pair.right.run(arguments)
             self.board.counts[PAIR_TESTS] += 1
             if self._check_alone(case, right, pair):
+                if right.status is Status.CRASH:
+                    self.notes.add_death(index, _owner(pair), case.changes, costly=False)
                 continue
             if left.status is not right.status:
                 self._compare_statuses(case, pair, left, right)
             elif left.status is Status.SUCCESS:
                 by_value = pair.by_value and comparable
                 found = difference(left.value, right.value, pair.same_dtype) if by_value else None
-                if found:
-                    self._compare_values(case, pair, found)
-                else:
+                if not found:
                     self.board.agreed[slot] += 1
+                elif not case.is_random or self._is_steady(case, outcome):
+                    self._compare_values(case, pair, found)
 
     def _compare_statuses(self, case: Case, pair: Pair, left: Outcome, right: Outcome) -> None:
         if pair.twin or {left.status, right.status} != {Status.SUCCESS, Status.EXCEPTION}:
             return
-        accepted = left.status is Status.SUCCESS
-        rejection = right if accepted else left
-        excuse = "" if self.request.paper else status.explain_status(pair, case.changes, rejection)
+        accepted, excuse = left.status is Status.SUCCESS, ""
+        if not self.request.paper:
+            excuse = status.explain_status(pair, case.changes, case.arguments, left, right)
         if excuse:
             self._dismissed[excuse] += 1
         else:

@@ -15,7 +15,7 @@ from executor_svc.worker import arrays
 from executor_svc.worker.arrays import Array
 
 PLAIN = ("ordinary", "positive", "unit", "whole", "halves", "zeros", "negatives")
-HARD = ("special", "nan", "inf", "large", "huge", "tiny", "constant", "all-zero")
+HARD = ("special", "nan", "inf", "large", "huge", "tiny", "constant", "all-zero", "masked")
 FOR_INTEGERS = ("ordinary", "zeros", "negatives", "large", "special", "all-zero")
 
 _LENGTH = 2048
@@ -94,6 +94,7 @@ def _floats(dtype: str, flavour: str, generator: np.random.RandomState) -> Array
         "tiny": lambda: sprinkled(signs * among(bottom, 10 ** (np.log10(bottom) // 1.6))),
         "nan": lambda: sprinkled(np.nan),
         "inf": lambda: sprinkled(signs * np.inf),
+        "masked": lambda: among(-np.inf),
         "special": lambda: among(np.nan, np.inf, -np.inf, 0.0, -0.0, 1, -1, 2, -2, 0.5, -0.5),
     }
     return makers[flavour]()

@@ -18,11 +18,14 @@ from executor_svc.worker.fuzzing import contents
 Corner = tuple[str, Expr]
 
 # Classes that may ask for a huge result or an endless loop.
-EXTREME_CLASSES = ("extreme", "special", "huge", "large", "inf", "nan")
+EXTREME_CLASSES = ("extreme", "special", "huge", "large", "inf", "nan", "masked")
 MAYBE_INVALID_CLASSES = (
     *("negative", "zero", "out-of-range", "extreme", "empty", "0-d", "rank", "shape", "length"),
     *("borrowed", "random", "type", "special", "nan", "inf", "huge", "large", "negatives"),
+    "masked",
 )
+# The ends of labels for input that is invalid for all relatives if it is for one.
+OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
 _EXTREME = (2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**31), -(2**63))
 _FLOATS = (
     *(("other", 0.5), ("other", 1.0), ("other", 2.0), ("other", 3.5), ("zero", 0.0)),

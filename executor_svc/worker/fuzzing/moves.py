@@ -12,7 +12,13 @@ from deeprel.model.expr import Arguments, DType, Expr, Tensor, map_leaves, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.fuzzing import contents
-from executor_svc.worker.fuzzing.corners import Context, corners, other_shapes, starting_values
+from executor_svc.worker.fuzzing.corners import (
+    OUT_OF_RANGE,
+    Context,
+    corners,
+    other_shapes,
+    starting_values,
+)
 from executor_svc.worker.judging.pair import tensors_of
 
 Change = Callable[[Arguments, Random], Arguments]
@@ -23,7 +29,6 @@ UNTOUCHED = frozenset(("name", "out", "device", "generator", "shared_name", "con
 LONG = 67
 _SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65)
 _MAX_ELEMENTS = 8192
-_OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
 
 
 class Move(NamedTuple):
@@ -85,7 +90,7 @@ def corner_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ..
         Move("*:empty", _reshaping((0, *lead.shape[1:]))),
         Move("*:empty", _resizing(lead.shape[-1], 0)),
     ]
-    numbers = {move.label: move for move in moves if move.label.endswith(_OUT_OF_RANGE)}
+    numbers = {move.label: move for move in moves if move.label.endswith(OUT_OF_RANGE)}
     return [(number, shape) for number in numbers.values() for shape in shapes]
 
 

@@ -39,10 +39,11 @@ _VARIED_TOGETHER = (
 _VARIED_ALONE = (":other", ":choice", ":ordinary", ":negatives")
 _MAX_VARIED_ALONE = 8
 _NEW_SEEDS = 3
+_GROUPS_AT_ONCE = 12
 # Once a source has taken this long, each further candidate gets a single input.
 _EFFORT_SECONDS = 5.0
 # The mapping of these twins is right by construction, even where no result ever agrees.
-_CERTAIN_TWINS = ("layout", "out")
+_CERTAIN_TWINS = ("layout", "out", "gradient", "backend")
 
 
 class Input(NamedTuple):
@@ -62,7 +63,7 @@ class Tally:
 def verify(
     runtime: Runtime, request: VerifyRequest, deaths: list[Death]
 ) -> Iterator[VerifyResponse]:
-    """Yields what is known after each group of candidates, so that a death loses nothing."""
+    """Yields what is known after every few groups of candidates, so that a death loses little."""
     runtime.board.allow(2.0)
     verifier = Verifier(runtime, request, deaths)
     if deaths and deaths[-1].stage == CALLING:
@@ -74,10 +75,9 @@ def verify(
     tries = _MINOR_CANDIDATES if verifier.is_minor else len(request.candidates)
     ordered = [slots[:tries] for slots in groups.values()]
     reached = [n for n, slots in enumerate(ordered) if any(d.slot in slots for d in deaths)]
-    for slots in ordered[max(reached, default=0) :]:
-        response = verifier.verify_group(slots)
-        if response != VerifyResponse():
-            yield response
+    resumed = max(reached, default=0) // _GROUPS_AT_ONCE * _GROUPS_AT_ONCE
+    for start in range(resumed, len(ordered), _GROUPS_AT_ONCE):
+        yield verifier.verify_groups(ordered[start : start + _GROUPS_AT_ONCE])
 
 
 class Verifier:
@@ -95,7 +95,9 @@ class Verifier:
         self.traits = self._measure()
         self._source = replace(request.source, traits=(*request.source.traits, *self.traits))
         self._seeds: list[Seed] = []
+        self._is_hurried, self._new_seeds = False, 0
         self._called: set[str] = set()
+        self._held_twins: set[str] = set()
         self.found: list[Disagreement] = []
 
     def note_fault(self, index: int, slot: int, outcome: Outcome) -> None:
@@ -118,23 +120,23 @@ class Verifier:
             )
         )
 
-    def verify_group(self, slots: list[int]) -> VerifyResponse:
-        """The first value relation, or else the first status relation."""
+    def verify_groups(self, groups: list[list[int]]) -> VerifyResponse:
         self._seeds, self._called, self.found = [], set(), []
+        kept = tuple(filter(None, map(self._best_of, groups)))
+        return VerifyResponse(
+            kept, tuple(self._seeds), tuple(self.found), (), tuple(sorted(self._called))
+        )
+
+    def _best_of(self, slots: list[int]) -> Relation | None:
+        """The first value relation, or else the first status relation."""
         kept: Relation | None = None
+        self._is_hurried, self._new_seeds = self._effort.is_spent(), 0
         for slot in slots:
             relation = self._verified(slot)
-            if relation and (kept is None or relation.kind is RelationKind.VALUE):
-                kept = relation
-            if kept and kept.kind is RelationKind.VALUE:
-                break
-        return VerifyResponse(
-            (kept,) if kept else (),
-            tuple(self._seeds),
-            tuple(self.found),
-            (),
-            tuple(sorted(self._called)),
-        )
+            if relation and relation.kind is RelationKind.VALUE:
+                return relation
+            kept = kept or relation
+        return kept
 
     def _make_inputs(self) -> list[Input]:
         request = self._request
@@ -185,12 +187,16 @@ class Verifier:
         if candidate.twin:
             if not by_value or pair.twin is None or not pair.twin.wants(self._source):
                 return None
-            if candidate.slow:
+            if pair.setting and self._runtime.adapter.device != "cpu":
+                return None
+            if candidate.slow or pair.setting:
                 return candidate
         if any(dead == slot for _, dead in self._dead) or (pair.by_value and not by_value):
             return None
         tally = self._tally(slot, pair, by_value)
         if by_value and self._holds_by_value(candidate, tally):
+            if tally.agreed:
+                self._held_twins.add(candidate.twin)
             kind, agreed = RelationKind.VALUE, tally.agreed
         elif not pair.by_value and tally.succeeded and not tally.seeds_refused:
             kind, agreed = RelationKind.STATUS, tally.succeeded
@@ -203,6 +209,9 @@ class Verifier:
     def _holds_by_value(self, candidate: Relation, tally: Tally) -> bool:
         if self._request.paper:
             return bool(tally.agreed) and not tally.differed and not tally.seeds_refused
+        if candidate.twin and candidate.twin in self._held_twins:
+            # The API has this twin, so a form of it needs no proof, even if no input suits it.
+            return bool(tally.succeeded) or not (tally.seeds_refused or tally.excluded)
         if candidate.twin in _CERTAIN_TWINS:
             return bool(tally.agreed or tally.differed)
         if candidate.twin:
@@ -241,12 +250,14 @@ class Verifier:
     def _is_settled(self, pair: Pair, tally: Tally, by_value: bool, seeds_done: bool) -> bool:
         """Whether the inputs that remain are no longer worth running."""
         relation = pair.relation
-        if (tally.succeeded or tally.seeds_refused) and self._effort.is_spent():
+        if (tally.succeeded or tally.seeds_refused) and self._is_hurried:
             return True
         if self._request.paper:
             return bool(tally.seeds_refused)
         if relation.twin:
             refused = tally.seeds_refused + len(tally.excluded)
+            if relation.twin in self._held_twins:
+                return bool(tally.succeeded) or refused >= 10
             return (tally.agreed >= 2 and not tally.differed) or refused >= 4 + 4 * tally.succeeded
         if not tally.succeeded:
             return seeds_done or tally.seeds_refused >= 2
@@ -281,7 +292,7 @@ class Verifier:
             return
         self._called.add(relation.partner)
         wanted = relation.partner in self._request.uncovered and relation.partner_signature >= 0
-        if not wanted or len(self._seeds) >= _NEW_SEEDS:
+        if not wanted or self._new_seeds >= _NEW_SEEDS:
             return
         given = {**relation.defaults, **arguments}
         call = without_unset(relation.right, given)
@@ -297,4 +308,5 @@ class Verifier:
             stage = children(stage)[0]
         seed = make_seed(self._runtime, relation.partner, relation.partner_signature, values, call)
         if seed:
+            self._new_seeds += 1
             self._seeds.append(replace(seed, origin="relation"))

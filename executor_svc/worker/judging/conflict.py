@@ -66,6 +66,12 @@ class Conflict:
         inexact = filter(arrays.is_inexact, self.dtypes)
         return max((arrays.float_limits(dtype)[0] for dtype in inexact), default=0.0)
 
+    @cached_property
+    def has_zeros(self) -> bool:
+        """Without any, the sparse form of each input stores all of its entries."""
+        numeric = (t for t in self.inputs if arrays.category(t.dtype) not in ("other", "string"))
+        return any(not tensor.size or not arrays.to_array(tensor).all() for tensor in numeric)
+
     @property
     def loses_infinity(self) -> bool:
         return loses_infinity(self.features, self.difference.left, self.difference.right)

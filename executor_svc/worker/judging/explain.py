@@ -62,7 +62,7 @@ def _differs_by_contract(conflict: Conflict) -> bool:
         return Trait.NO_GRADIENT in traits
     has_sparse_input = any(tensor.form for tensor in conflict.inputs)
     if Trait.STORED_ONLY in traits and (twin == "sparse" or (has_sparse_input and not twin)):
-        return True
+        return conflict.has_zeros or conflict.difference.symptom not in NOT_FINITE
     return not twin and Trait.NAN_AWARE in traits and bool(conflict.features & NOT_FINITE)
 
 
@@ -166,7 +166,7 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
         return non_finite or shows or "negative zero" in conflict.features
     if conflict.twin == "sparse":
         # An unstored zero has no sign, and times infinity it stays zero.
-        return non_finite or shows or "negative zero" in conflict.features
+        return conflict.has_zeros and (non_finite or shows or "negative zero" in conflict.features)
     if conflict.twin == "reference" and conflict.pair.twin and not conflict.pair.twin.witness:
         # A library's own reference is no authority on what its kernels do with these.
         return non_finite

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from deeprel.model.api import Api, plain_call
 from deeprel.model.expr import Arguments, Tensor, params_in
 from deeprel.model.relation import Relation, RelationKind
 from executor_svc.worker.adapter import Twin
-from executor_svc.worker.runtime import Runtime, Side
+from executor_svc.worker.runtime import Runtime, Side, SideElsewhere
 
 # Twins whose other form must keep the dtype.
 _SAME_DTYPE = ("layout", "length", "compiled", "backend")
+_FORM = attrgetter("form")
 
 
 def tensors_of(arguments: Arguments) -> list[Tensor]:
@@ -39,8 +41,13 @@ class Pair:
         self.relation = relation
         self.source = source
         self.left = source if relation.left is None else Side(runtime, relation.left)
-        self.right = Side(runtime, relation.right, relation.defaults)
         self.twin = find_twin(runtime.adapter.twins, relation) if relation.twin else None
+        self.setting = self.twin.setting if self.twin else None
+        self.right = (
+            SideElsewhere(runtime, relation.right, self.setting)
+            if self.setting
+            else Side(runtime, relation.right, relation.defaults)
+        )
         self.by_value = relation.kind is RelationKind.VALUE
         self.same_dtype = relation.twin in _SAME_DTYPE
         self._input = relation.form.partition(":")[2]
@@ -56,7 +63,7 @@ class Pair:
                 return False
         if self.twin is None:
             return True
-        if any(tensor.form for tensor in tensors) != self.twin.on_forms:
+        if self.twin.on_forms not in (None, any(map(_FORM, tensors))):
             return False
         if self._input:
             tensors = tensors_of({self._input: arguments.get(self._input)})

@@ -5,20 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from deeprel.model.api import ApiKind, Trait
-from deeprel.model.expr import Call, Param, walk
-from deeprel.model.finding import Outcome
+from deeprel.model.expr import Arguments, Call, Expr, Param, Tensor, map_leaves, walk
+from deeprel.model.finding import Outcome, Status
+from executor_svc.worker import arrays
+from executor_svc.worker.fuzzing.corners import OUT_OF_RANGE
 from executor_svc.worker.judging.pair import Pair
 
 DIFFERENT_DOMAINS = "different domains"
 
-# Classes of input that are invalid for all relatives if they are for one.
-_OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
+_HARMLESS_NUMBERS = (1, 0, 2)
+_LEAST_AGREED = 3
 _DEGENERATE = (":empty", ":0-d")
 _ADDS_AXIS = frozenset(("stack", "unsqueeze", "expand", "hot", "embed", "unflatten", "gather"))
 _AXES = ("dim", "axis")
 _ABOUT_BOUNDS = re.compile(r"(?i)out of (range|bounds)")
-_ABOUT_SIGN = re.compile(r"(?i)negative|positive|(greater than|>=?) ?(0|zero)|too small")
+_ABOUT_SIGN = re.compile(r"(?i)negative|positive|(greater than|>=?) ?(0|zero)")
 _ABOUT_RANK = re.compile(r"(?i)\d[- ]?d\b|dimension(al|s)|rank|0-dim|scalar")
 _ABOUT_RANGE = re.compile(
     r"(?i)out of (range|bounds)|in (the )?range|negative|positive|greater|larger than|at least"
@@ -39,7 +43,30 @@ def may_be_a_fault(pair: Pair, changes: Sequence[str]) -> bool:
     return relation.declared and not in_place and all(c.endswith(_DEGENERATE) for c in changes)
 
 
-def explain_status(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
+def explain_status(
+    pair: Pair, changes: Sequence[str], arguments: Arguments, left: Outcome, right: Outcome
+) -> str:
+    side, rejection = (pair.right, right) if left.status is Status.SUCCESS else (pair.left, left)
+    excuse = _excuse(pair, changes, rejection)
+    name = _drawn_number(changes)
+    if excuse or name not in arguments:
+        return excuse
+    # It must be that number which is rejected, and not some other part of the call.
+    harmless = ({**arguments, name: _all_equal(arguments[name], n)} for n in _HARMLESS_NUMBERS)
+    is_cause = any(side.run(other).status is Status.SUCCESS for other in harmless)
+    return "" if is_cause else DIFFERENT_DOMAINS
+
+
+def _all_equal(value: Expr, number: int) -> Expr:
+    def changed(leaf: Expr) -> Expr:
+        if type(leaf) is Tensor and arrays.category(leaf.dtype) == "int":
+            return arrays.from_array(np.full(leaf.shape, number), leaf.dtype)
+        return number if type(leaf) is int else number / 2 if type(leaf) is float else leaf
+
+    return map_leaves(value, changed)
+
+
+def _excuse(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
     relation = pair.relation
     # A wrapper exists to accept more, or to check more, than its raw op does.
     is_raw = pair.api.kind is ApiKind.RAW_OP or ".raw_ops." in relation.partner
@@ -49,6 +76,8 @@ def explain_status(pair: Pair, changes: Sequence[str], rejection: Outcome) -> st
         return "unsupported dtype or layout"
     name = _drawn_number(changes)
     if not name:
+        if relation.agreed < _LEAST_AGREED:
+            return DIFFERENT_DOMAINS
         return "documented rank" if _ABOUT_RANK.search(rejection.message) else ""
     if relation.declared:
         return "" if _ABOUT_RANGE.search(rejection.message) else DIFFERENT_DOMAINS
@@ -62,7 +91,7 @@ def explain_status(pair: Pair, changes: Sequence[str], rejection: Outcome) -> st
 def _drawn_number(changes: Sequence[str]) -> str:
     """The parameter that was put out of range, if the only other change is a degenerate shape."""
     numbers = [change for change in changes if not change.endswith(_DEGENERATE)]
-    is_one = len(numbers) == 1 and numbers[0].endswith(_OUT_OF_RANGE)
+    is_one = len(numbers) == 1 and numbers[0].endswith(OUT_OF_RANGE)
     return numbers[0].partition(":")[0] if is_one else ""
 
 

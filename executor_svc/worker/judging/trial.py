@@ -106,8 +106,9 @@ def _compared(pair: Pair, trial: Trial) -> Observation:
     statuses = {left.status, right.status}
     if statuses == {Status.SUCCESS, Status.EXCEPTION}:
         accepted = left.status is Status.SUCCESS
-        rejection = right if accepted else left
-        excuse = explain_status(pair, trial.changes, rejection) if trial.explained else ""
+        excuse = (
+            explain_status(pair, trial.changes, arguments, left, right) if trial.explained else ""
+        )
         return Observation(Fault.STATUS, "accepts" if accepted else "rejects", excuse, outcomes)
     found = difference(left.value, right.value, pair.same_dtype)
     if statuses != {Status.SUCCESS} or found is None:

@@ -104,7 +104,7 @@ class TensorFlowAdapter(Adapter):
         weight *= 0.3 if "compat.v1" in name or api.kind is ApiKind.CLASS else 1.0
         maps_values = "is a `SparseTensor`, returns" in (value.__doc__ or "")
         traits = api.traits + (Trait.STORED_ONLY,) * maps_values
-        api = replace(api, weight=weight, traits=traits, reference=_reference(name))
+        api = replace(api, weight=weight, traits=traits, reference=_reference(name, value))
         if name.startswith("tf.raw_ops."):
             python = inspected(self, getattr(value, "__wrapped__", value)) or Signature()
             return replace(
@@ -273,9 +273,10 @@ def _walk(path: str, module: Any, parents: tuple[Any, ...]) -> Iterator[tuple[st
             yield full, value
 
 
-def _reference(name: str) -> str:
+def _reference(name: str, value: Any) -> str:
     space, _, last = name.rpartition(".")
-    if space == "tf.experimental.numpy" and inspect.getmodule(getattr(tf.experimental.numpy, last)):
+    home = getattr(inspect.getmodule(value), "__name__", "")
+    if (space == "tf.experimental.numpy" and home) or home == "keras.src.ops.numpy":
         return f"numpy.{last}" if hasattr(np, last) else ""
-    known = space == "tf.math" and last in tables.NUMPY_NAMES
+    known = space in ("tf", "tf.math") and last in tables.NUMPY_NAMES
     return f"numpy.{tables.NUMPY_NAMES[last]}" if known else ""

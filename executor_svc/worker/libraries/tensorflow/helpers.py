@@ -64,38 +64,78 @@ def sample_by_sample(f: Any, x: Any, *rest: Any) -> Any:
     return tf.concat([f(x[i : i + 1], *rest) for i in range(len(x))], 0)
 
 
+def vectorized(f: Any) -> Any:
+    @tf.function(autograph=False)
+    def second_of_two(*xs: Any) -> Any:
+        both = tf.vectorized_map(lambda inputs: f(*inputs), [tf.stack([x, x]) for x in xs])
+        return tf.nest.map_structure(lambda y: y[1], both)
+
+    return second_of_two
+
+
+def varies(x: Any) -> Any:
+    return x.dtype.is_floating or x.dtype.is_complex
+
+
+def doubled(xs: Any) -> Any:
+    wide = {tf.float32: tf.float64, tf.complex64: tf.complex128}
+    return [tf.cast(x, wide[x.dtype]) if x.dtype in wide else x for x in xs]
+
+
 def weights(x: Any) -> Any:
-    return np.cos(np.arange(np.prod(x.shape))).reshape(x.shape)
+    n = np.arange(np.prod(x.shape)).reshape(x.shape)
+    return np.exp(1j * (n + 1)) if x.dtype.is_complex else np.cos(n)
 
 
-def gradient(f: Any, *xs: Any) -> Any:
-    xs = tuple(tf.cast(x, tf.float64) if x.dtype.is_floating else x for x in xs)
-    watched = [x for x in xs if x.dtype.is_floating]
+def weighted_sum(y: Any) -> Any:
+    y = tf.convert_to_tensor(tf.nest.flatten(y)[0])
+    if y.dtype not in (tf.float64, tf.complex128):
+        raise TypeError("too coarse for a difference")
+    return float(np.vdot(weights(y), y.numpy()).real)
+
+
+def gradients(f: Any, xs: Any) -> Any:
+    watched = list(filter(varies, xs))
     with tf.GradientTape() as tape:
         tape.watch(watched)
         y = tf.nest.flatten(f(*xs))[0]
-    found = tape.gradient(y, watched, tf.constant(weights(y), y.dtype))
-    return [np.sum(tf.convert_to_tensor(g).numpy() * weights(x)) for g, x in zip(found, watched)]
+    return tape.gradient(y, watched, tf.constant(weights(y), y.dtype))
+
+
+def gradient(f: Any, *xs: Any) -> Any:
+    return [weighted_sum(g) for g in gradients(f, doubled(xs))]
+
+
+def forward_gradient(f: Any, *xs: Any) -> Any:
+    def slope(i: int) -> float:
+        inputs = doubled(xs)
+        with tf.autodiff.ForwardAccumulator(inputs[i], tf.constant(weights(xs[i]))) as forward:
+            y = tf.nest.flatten(f(*inputs))[0]
+        return float(weighted_sum(forward.jvp(y)))
+
+    return [slope(i) for i, x in enumerate(xs) if varies(x)]
 
 
 def finite_differences(f: Any, *xs: Any) -> Any:
-    xs = tuple(tf.cast(x, tf.float64) if x.dtype.is_floating else x for x in xs)
-
-    def total(i: int, step: float) -> float:
-        moved = tf.constant(xs[i].numpy() + step * weights(xs[i]))
-        y = tf.nest.flatten(f(*xs[:i], moved, *xs[i + 1 :]))[0]
-        if y.dtype not in (tf.float64, tf.complex128):
-            raise TypeError("too coarse for a difference")
-        return float(np.sum(y.numpy().real * weights(y)))
-
     def slope(i: int, h: float = 1e-6) -> float:
-        low, mid, high, far = (total(i, steps * h) for steps in (-1, 0, 1, 3))
+        x, step = doubled(xs), h * weights(xs[i])
+        moved = (tf.constant(x[i].numpy() + steps * step) for steps in (-1, 0, 1, 3))
+        low, mid, high, far = (weighted_sum(f(*x[:i], at, *x[i + 1 :])) for at in moved)
         bend = abs(high - 2 * mid + low) + abs(far - 2 * high + low) + 1e-12 * abs(mid)
         if not bend < 1e-4 * abs(high - low) + 1e-10:
             raise ValueError("not smooth here")
-        return (high - low) / (2 * h)
+        return float(high - low) / (2 * h)
 
-    return [slope(i) for i, x in enumerate(xs) if x.dtype.is_floating]
+    return [slope(i) for i, x in enumerate(xs) if varies(x)]
+
+
+def second_gradient(f: Any, *xs: Any) -> Any:
+    return gradient(lambda *inputs: tf.convert_to_tensor(gradients(f, inputs)[0]), *xs)
+
+
+def second_differences(f: Any, *xs: Any) -> Any:
+    finite_differences(f, *xs)  # raises at a kink
+    return finite_differences(lambda *inputs: gradients(f, inputs)[0], *xs)
 
 
 def as_graph(f: Any) -> Any:

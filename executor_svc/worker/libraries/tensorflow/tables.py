@@ -71,7 +71,7 @@ TRAITS = {
     ),
 }
 
-# Functions of tf.math that are defined as the NumPy function of this name.
+# Functions of tf and tf.math that are defined as the NumPy function of this name.
 NUMPY_NAMES = {
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "expm1", "abs")},
     **{name: name for name in ("log", "log1p", "sqrt", "square", "floor", "ceil", "rint", "angle")},
@@ -84,6 +84,12 @@ NUMPY_NAMES = {
     "maximum": "maximum",
     "minimum": "minimum",
     "sign": "sign",
+    **{
+        f"reduce_{name}": name
+        for name in ("sum", "prod", "max", "min", "mean", "std", "all", "any")
+    },
+    "reduce_variance": "var",
+    **{name: name for name in ("sort", "reciprocal", "nextafter", "tensordot", "tile")},
 }
 
 EXAMPLE_PREAMBLE = """

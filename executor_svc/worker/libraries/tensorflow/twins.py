@@ -5,16 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from tensorflow.python.util import _pywrap_util_port
+
 from deeprel.model.api import Api, ApiKind
 from deeprel.model.expr import Tensor
 from deeprel.model.relation import TwinForm, TwinStyle
 from executor_svc.worker import suits
-from executor_svc.worker.adapter import Twin, matches
+from executor_svc.worker.adapter import Setting, Twin, matches
 
 _ALL, _FUNCTION, _TRANSFORM = TwinStyle.ALL_INPUTS, TwinStyle.FUNCTION, TwinStyle.TRANSFORM
 _PER_SAMPLE = (
     r"(?i)conv\dd$|(avg|max)_?pool(\dd)?$|dilation2d$|erosion2d$|depth_?to_?space|\.lrn$"
     r"|image\.(resize|flip_\w+|rgb_to_\w+|adjust_\w+)$|linalg\.(det|inv|cholesky|expm|sqrtm)$"
+)
+# By default it is on or off according to the processor.
+_HAS_ONEDNN = _pywrap_util_port.IsMklEnabled()
+_ONEDNN = (
+    r"(?i)(raw_ops|nn|linalg)\.\w*(conv(\dd|olution)|pool|mat_?mul|elu|softmax|batch_?norm|lrn|einsum"
+    r"|local_response|quantize|bias_?add)|raw_ops\.(Concat(V2)?|(Conjugate)?Transpose|Tanh|AddN)$"
 )
 
 
@@ -79,6 +87,32 @@ TWINS = (
         _is_wrapper,
         every=7,
         witness="a finite difference",
+    ),
+    Twin(
+        TwinForm("gradient", "second_differences", _FUNCTION, "second_gradient"),
+        "of the second order",
+        suits.few_floats,
+        _is_wrapper,
+        every=31,
+        witness="a finite difference",
+    ),
+    Twin(
+        TwinForm("gradient", "forward_gradient", _FUNCTION, "finite_differences", slow=True),
+        "in forward mode",
+        suits.few_floats,
+        _is_wrapper,
+        every=59,
+    ),
+    Twin(
+        TwinForm("batched", "vectorized", _TRANSFORM, slow=True),
+        "under vectorized_map",
+        wants=_is_wrapper,
+    ),
+    Twin(
+        TwinForm("backend", "other_onednn", TwinStyle.SETTING),
+        "without oneDNN" if _HAS_ONEDNN else "with oneDNN",
+        wants=matches(_ONEDNN),
+        setting=Setting("TF_ENABLE_ONEDNN_OPTS", *("01" if _HAS_ONEDNN else "10")),
     ),
     Twin(
         TwinForm("compiled", "as_graph", _TRANSFORM, slow=True), "in tf.function", wants=_is_wrapper

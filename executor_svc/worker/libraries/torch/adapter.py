@@ -25,6 +25,7 @@ from executor_svc.worker.libraries.torch import (
     suggestions,
     tables,
 )
+from executor_svc.worker.libraries.torch.stack_traces import skip_error_traces
 from executor_svc.worker.libraries.torch.twins import TWINS
 from executor_svc.worker.seeding.signatures import inspected
 
@@ -56,6 +57,7 @@ class TorchAdapter(Adapter):
         "sparse_csr": "{0}.to_sparse_csr()",
         "sparse_csc": "{0}.to_sparse_csc()",
         "hybrid_coo": "{0}.to_sparse(1)",
+        "sparse_bsr": "{0}.to_sparse_bsr((1, 1))",
         "leaf": "{0}.requires_grad_()",
         "strided": "torch.stack([{0}, torch.ones_like({0})], -1)[..., 0]",
         "conjugate_view": "{0}.conj_physical().conj()",
@@ -80,6 +82,7 @@ class TorchAdapter(Adapter):
             with contextlib.suppress(Exception):
                 importlib.import_module(f"torch.{name}")
         self._on_cpu = device == "cpu"
+        skip_error_traces()
 
     def start(self) -> None:
         torch.set_num_threads(1)
@@ -248,7 +251,7 @@ class TorchAdapter(Adapter):
 
     def modules_named_in(self, code: str) -> list[str]:
         pattern = r"torch\.(?:_refs(?:\.[a-z]+)*|nn\.utils\.prune|utils\.checkpoint)(?=\.\w+\()"
-        return sorted(set(re.findall(pattern, code)))
+        return sorted(set(re.findall(rf"{pattern}|torch\._decomp\b", code)))
 
     def array_source(self, code: str, result: Tensor) -> str:
         if result.form.startswith("sparse"):

@@ -32,7 +32,15 @@ def all_sparse(x: Any) -> Any:
 
 
 def all_csr(x: Any) -> Any:
-    return each(lambda t: t.to_sparse_csr() if t.dim() == 2 else t.to_sparse_csr(t.dim() - 2), x)
+    return each(lambda t: t.to_sparse_csr(), x)
+
+
+def sparse_bsr(x: Any) -> Any:
+    return x.to_sparse_bsr((1, 1))
+
+
+def all_hybrid_csr(x: Any) -> Any:
+    return each(lambda t: t.to_sparse_csr(t.dim() - 2), x)
 
 
 def hybrid_coo(x: Any) -> Any:
@@ -108,7 +116,7 @@ def sample_by_sample(f: Any, x: Any, *rest: Any) -> Any:
 
 
 def into_out(f: Any, like: Any) -> Any:
-    out = each(lambda t: torch.full(t.shape, 7).to(t), like)
+    out = each(lambda t: torch.full(t.shape, 7).to(t.device, t.dtype), like)
     f(tuple(out) if isinstance(out, list) else out)
     return out
 
@@ -140,46 +148,74 @@ def inputs_after(f: Any, *xs: Any) -> Any:
     return list(xs)
 
 
+def under_vmap(f: Any, *xs: Any) -> Any:
+    return each(lambda t: t[1], torch.vmap(f)(*[torch.stack([x, x]) for x in xs]))
+
+
+def varies(x: Any) -> Any:
+    return x.is_floating_point() or x.is_complex()
+
+
+def doubled(xs: Any) -> Any:
+    return [x.to(torch.promote_types(x.dtype, torch.float64)) if varies(x) else x for x in xs]
+
+
 def weights(x: Any) -> Any:
-    return torch.arange(x.numel(), dtype=torch.float64, device=x.device).cos().view(x.shape)
+    n = torch.arange(x.numel(), dtype=torch.float64, device=x.device).view(x.shape)
+    return torch.exp(1j * (n + 1)) if x.is_complex() else n.cos()
 
 
 def weighted_sum(y: Any) -> Any:
     y = y[0] if isinstance(y, (list, tuple)) else y
-    y = torch.view_as_real(y.resolve_conj()) if y.is_complex() else y
-    return torch.dot(y.flatten(), weights(y).flatten())  # raises unless y is float64 too
+    total = torch.vdot(weights(y).flatten(), y.flatten())  # raises unless y is in double precision
+    return total.real if y.is_complex() else total
 
 
 def gradient(f: Any, *xs: Any) -> Any:
-    xs = tuple(x.double().requires_grad_() if x.is_floating_point() else x for x in xs)
-    total = weighted_sum(f(*[x.clone() for x in xs]))
-    return [weighted_sum(g) for g in torch.autograd.grad(total, [x for x in xs if x.requires_grad])]
+    inputs = [x.detach().requires_grad_(varies(x)) for x in doubled(xs)]
+    total = weighted_sum(f(*[x.clone() for x in inputs]))
+    return [weighted_sum(g) for g in torch.autograd.grad(total, list(filter(varies, inputs)))]
 
 
 def forward_gradient(f: Any, *xs: Any) -> Any:
     def slope(i: int) -> Any:
         with torch.autograd.forward_ad.dual_level():
-            inputs = [x.double().clone() if x.is_floating_point() else x for x in xs]
+            inputs = [x.clone() for x in doubled(xs)]
             inputs[i] = torch.autograd.forward_ad.make_dual(inputs[i], weights(xs[i]))
             return torch.autograd.forward_ad.unpack_dual(weighted_sum(f(*inputs)))[1].item()
 
-    return [slope(i) for i, x in enumerate(xs) if x.is_floating_point()]
+    return [slope(i) for i, x in enumerate(xs) if varies(x)]
 
 
 def finite_differences(f: Any, *xs: Any) -> Any:
-    def total(i: int, step: float) -> float:
-        inputs = [x.double().clone() if x.is_floating_point() else x for x in xs]
-        inputs[i] = inputs[i] + step * weights(xs[i])
-        return float(weighted_sum(f(*inputs)))
-
     def slope(i: int, h: float = 1e-6) -> float:
-        low, mid, high, far = (total(i, steps * h) for steps in (-1, 0, 1, 3))
+        x, step = doubled(xs), h * weights(xs[i])
+        moved = ([*x[:i], x[i] + steps * step, *x[i + 1 :]] for steps in (-1, 0, 1, 3))
+        low, mid, high, far = (float(weighted_sum(f(*map(torch.clone, at)))) for at in moved)
         bend = abs(high - 2 * mid + low) + abs(far - 2 * high + low) + 1e-12 * abs(mid)
         if not bend < 1e-4 * abs(high - low) + 1e-10:
             raise ValueError("not smooth here")
         return (high - low) / (2 * h)
 
-    return [slope(i) for i, x in enumerate(xs) if x.is_floating_point()]
+    return [slope(i) for i, x in enumerate(xs) if varies(x)]
+
+
+def derivative(f: Any) -> Any:
+    def first(*xs: Any) -> Any:
+        inputs = [x if x.requires_grad else x.requires_grad_(varies(x)) for x in xs]
+        total = weighted_sum(f(*[x.clone() for x in inputs]))
+        return torch.autograd.grad(total, next(filter(varies, inputs)), create_graph=True)[0]
+
+    return first
+
+
+def second_gradient(f: Any, *xs: Any) -> Any:
+    return gradient(derivative(f), *xs)
+
+
+def second_differences(f: Any, *xs: Any) -> Any:
+    finite_differences(f, *xs)  # raises at a kink
+    return finite_differences(derivative(f), *xs)
 
 
 def compiled(f: Any) -> Any:
@@ -202,6 +238,16 @@ def on_four_threads(f: Any, *xs: Any) -> Any:
         return f(*xs)
     finally:
         torch.set_num_threads(threads)
+
+
+def decomposed(f: Any, *xs: Any) -> Any:
+    class Decomposing(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, op: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+            result = torch._decomp.decomposition_table.get(op, op)(*args, **kwargs or {})
+            return op(*args, **kwargs or {}) if result is NotImplemented else result
+
+    with Decomposing():
+        return f(*xs)
 
 
 def torch_reference(path: str) -> Any:

@@ -11,7 +11,7 @@ from deeprel.model.api import Api, ApiKind, Trait
 from deeprel.model.expr import Tensor
 from deeprel.model.relation import TwinForm, TwinStyle
 from executor_svc.worker import arrays, suits
-from executor_svc.worker.adapter import Twin, matches
+from executor_svc.worker.adapter import Setting, Twin, matches
 
 _ALL, _EACH, _FUNCTION = TwinStyle.ALL_INPUTS, TwinStyle.EACH_INPUT, TwinStyle.FUNCTION
 _PER_SAMPLE = (
@@ -58,7 +58,8 @@ def _layout(form: str, phrase: str, applies: Callable[[Sequence[Tensor]], bool])
 
 
 def _out(form: str, phrase: str) -> Twin:
-    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=2 if "strided" in form else 7)
+    every, on_forms = 2 if "strided" in form else 7, None if form == "into_out" else False
+    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=every, on_forms=on_forms)
 
 
 def _sparse(form: str, layout: str, applies: Callable[[Sequence[Tensor]], bool]) -> Twin:
@@ -95,6 +96,12 @@ TWINS = (
         suits.is_batch,
         matches(_PER_SAMPLE),
     ),
+    Twin(
+        TwinForm("batched", "under_vmap", _FUNCTION),
+        "under vmap",
+        wants=lambda api: hasattr(torch, "vmap") and api.kind is ApiKind.FUNCTION,
+        every=7,
+    ),
     _out("into_out", "with out="),
     _out("into_strided_out", "with a strided out="),
     _out("into_empty_out", "with an empty out="),
@@ -109,11 +116,23 @@ TWINS = (
     _sparse("hybrid_coo", "hybrid COO", _is_sparse_enough(2)),
     _sparse("sparse_csr", "sparse CSR", _is_sparse_enough(2)),
     _sparse("sparse_csc", "sparse CSC", _is_sparse_enough(2)),
+    Twin(
+        TwinForm("sparse", "sparse_bsr", _EACH),
+        "for sparse BSR input",
+        _is_sparse_enough(2),
+        every=11,
+    ),
     Twin(TwinForm("sparse", "all_sparse", _ALL), "for sparse COO operands", suits.several, every=3),
     Twin(
         TwinForm("sparse", "all_csr", _ALL),
         "for sparse CSR operands",
         lambda tensors: suits.several(tensors) and _is_sparse_enough(2)(tensors),
+        every=2,
+    ),
+    Twin(
+        TwinForm("sparse", "all_hybrid_csr", _ALL),
+        "for hybrid CSR input",
+        _is_sparse_enough(3),
         every=2,
     ),
     Twin(TwinForm("sparse", "into_sparse_out", TwinStyle.OUT), "with a sparse out=", every=7),
@@ -138,6 +157,14 @@ TWINS = (
         every=19,
     ),
     Twin(
+        TwinForm("gradient", "second_differences", _FUNCTION, "second_gradient"),
+        "of the second order",
+        suits.few_floats,
+        lambda api: api.kind is ApiKind.FUNCTION,
+        every=29,
+        witness="a finite difference",
+    ),
+    Twin(
         TwinForm("compiled", "compiled", TwinStyle.TRANSFORM, slow=True),
         "under torch.compile",
         wants=lambda api: hasattr(torch, "compiler") and api.kind is ApiKind.FUNCTION,
@@ -152,10 +179,24 @@ TWINS = (
         every=16,
     ),
     Twin(
+        TwinForm("backend", "without_vectors", TwinStyle.SETTING),
+        "without vector instructions",
+        suits.any_size(16),
+        lambda api: api.kind is ApiKind.FUNCTION,
+        every=13,
+        setting=Setting("ATEN_CPU_CAPABILITY", "default"),
+    ),
+    Twin(
         TwinForm("reference", "torch_reference", TwinStyle.REFERENCE),
         "than its reference implementation",
         wants=lambda api: api.reference.startswith("torch."),
         every=23,
+    ),
+    Twin(
+        TwinForm("reference", "decomposed", _FUNCTION),
+        "than its decomposition",
+        wants=lambda api: hasattr(torch, "_decomp") and _is_function(api) and api.weight > 0.5,
+        every=11,
     ),
     Twin(
         TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
