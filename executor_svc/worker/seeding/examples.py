@@ -41,6 +41,7 @@ def trace_examples(runtime: Runtime, names: list[str], deaths: list[Death]) -> I
             # Many lack a name or show an error on purpose; the next may still work.
             with contextlib.suppress(BaseException):
                 exec(statement, scope)
+                runtime.adapter.wait()
         if runtime.is_spoiled():
             raise SpoiledError
     yield from ()

@@ -57,12 +57,12 @@ class JaxAdapter(Adapter):
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_platforms", platform)
         compiler.configure()
+        self._programs = compiler.Programs()
         for name in tables.NAMESPACES:
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
 
     def start(self) -> None:
-        compiler.trim_cache()
         if self.device in self.devices():
             jax.config.update("jax_default_device", jax.devices()[self._number])
 
@@ -115,6 +115,9 @@ class JaxAdapter(Adapter):
 
     def seed(self, number: int) -> None:
         """JAX has no global generator."""
+
+    def wait(self) -> None:
+        self._programs.trim()
 
     def global_state(self) -> object:
         config = jax.config

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import os
-import shutil
 
 import jax
 
 _CACHE = "xla-cache"
 _MAX_CACHED_PROGRAMS = 20_000
+# JAX keeps over a megabyte in memory for each, and a child's memory is limited.
+_MAX_LOADED_PROGRAMS = 150
 _QUICK_FLAGS = (
     "--xla_backend_optimization_level=0",
     "--xla_llvm_disable_expensive_passes=true",
@@ -31,6 +34,21 @@ def configure() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
-def trim_cache() -> None:
-    if os.path.isdir(_CACHE) and len(os.listdir(_CACHE)) > _MAX_CACHED_PROGRAMS:
-        shutil.rmtree(_CACHE, ignore_errors=True)
+class Programs:
+    """Bounds what compiled programs take up, in this child and on disk."""
+
+    def __init__(self) -> None:
+        self._loaded = 0
+        jax.monitoring.register_event_duration_secs_listener(self._count)
+
+    def trim(self) -> None:
+        if self._loaded > _MAX_LOADED_PROGRAMS:
+            self._loaded = 0
+            jax.clear_caches()
+            programs = glob.glob(f"{_CACHE}/*")
+            for path in programs if len(programs) > _MAX_CACHED_PROGRAMS else ():
+                with contextlib.suppress(OSError):
+                    os.remove(path)
+
+    def _count(self, event: str, seconds: float, **details: object) -> None:
+        self._loaded += event.endswith("/backend_compile_duration")
