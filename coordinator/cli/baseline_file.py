@@ -1,5 +1,6 @@
 """Reads and updates a baseline file. An update keeps what people have written in it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -72,13 +73,23 @@ def update_baseline(path: Path, new: Sequence[ReportedFinding], dropped: Collect
         for place in reversed(range(len(tables))):
             if tables[place]["id"] in dropped:
                 del tables[place]
+        if not tables:
+            # It would be written as `finding = []`, to which no table can be added.
+            del document["finding"]
         text = tomlkit.dumps(document)
     ordered = sorted(new, key=lambda reported: reported.finding.apis[0])
     text = "\n\n".join([text.rstrip(), *map(_entry_text, ordered)]) + "\n"
+    if file and new and "finding" in file.values and not _has_tables(file):
+        file.refuse("finding", "each entry must start with [[finding]].")
     try:
         path.write_text(text, encoding="utf-8", newline=file.newline if file else "\n")
     except OSError as error:
         raise CommandError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _has_tables(file: TomlFile) -> bool:
+    """No table can be added to an array that is written as `finding = [...]`."""
+    return re.search(r"(?m)^[ \t]*\[\[[ \t\"']*finding", file.text) is not None
 
 
 def _entry_text(reported: ReportedFinding) -> str:

@@ -19,6 +19,8 @@ Reader = Callable[[Any, Path], Any]
 def _text(value: Any, folder: Path) -> str:
     if not isinstance(value, str):
         raise ValueError("must be text in quotes.")
+    if any(character < " " for character in value):
+        raise ValueError("holds a control character. Put backslashes in 'single quotes'.")
     return value
 
 

@@ -33,7 +33,7 @@ Versions = Annotated[
 ]
 
 _UNITS = {"h": 3600, "m": 60, "s": 1}
-_PART = r"(\d+(?:\.\d+)?)([hms])"
+_PART = r"(\d{1,9}(?:\.\d{1,20})?)([hms])"
 
 
 def parse_duration(text: str) -> float:

@@ -29,7 +29,13 @@ class TomlFile:
             line = content.count(b"\n", 0, error.start) + 1
             raise CommandError(f"{path}, line {line}: save the file as UTF-8.") from error
         except tomllib.TOMLDecodeError as error:
-            raise CommandError(f"{path} is not valid TOML: {error}.") from error
+            # As a repr, the line shows a no-break space or a stray carriage return.
+            place = re.search(r"at line (\d+)", str(error))
+            lines = self.text.split("\n")
+            shown = f" The line is {lines[int(place[1]) - 1][:120]!r}." if place else ""
+            raise CommandError(f"{path} is not valid TOML: {error}.{shown}") from error
+        except (ValueError, RecursionError) as error:
+            raise CommandError(f"{path} has a value that is too long or too deep.") from error
 
     def line_of(self, key: str, start: int = 0, occurrence: int = 0) -> int:
         """Where a key is set or a table opens, from line `start` on; `start` if it is not found."""
