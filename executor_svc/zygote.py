@@ -22,6 +22,8 @@ _START_SECONDS = 600
 _SECRET = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|_KEY|AUTH|DATABASE|^DEEPREL_", re.IGNORECASE)
 _SETTINGS = {
     "PYTHONHASHSEED": "0",
+    # A seed script may print any text, whatever the locale.
+    "PYTHONIOENCODING": "utf-8",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -10,7 +10,7 @@ _MAX_CHARACTERS = 2000
 _PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) ?", re.MULTILINE)
 _CALL_START = re.compile(r"[A-Za-z_][\w.]*\(")
 _CALL_END = re.compile(r"[)\]](?:\.\w+)*")
-_BARE_NAME = re.compile(r"[\s`~]*([A-Za-z_][\w.]*?)(?:\(\))?[\s`.]*")
+_BARE_NAME = re.compile(r"[\s`~]*([A-Za-z_]\w*(?:\.\w+)*)(?:\(\))?[\s`.]*")
 # Documentation is full of strings such as "\s", of which the parser would warn.
 warnings.filterwarnings("ignore", module="<documentation>")
 

@@ -65,6 +65,8 @@ def translate(node: ast.expr, scope: Scope) -> Template | None:
         body = translator.expr(node)
     except (_Refused, RecursionError):
         return None
+    if nodes.is_too_deep(body):
+        return None
     return Template(body, tuple(dict.fromkeys(translator.free_names)), tuple(translator.apis))
 
 

@@ -12,7 +12,9 @@ _EQUIVALENT = re.compile(
     r"(?<!not )\b(?:equivalent to|identical to|alias (?:for|of))(?: calling)? ([A-Za-z_][\w.]*\w)",
     re.IGNORECASE,
 )
-_PROMPT = re.compile(r"^\s*(?:>>>|\.\.\.) ?(.*)", re.MULTILINE)
+_PROMPT = re.compile(r"^[ \t]*(?:>>>|\.\.\.) ?(.*)", re.MULTILINE)
+# Tags that are never closed nest, so that each holds the text of all later ones.
+_MAX_TAGS = 300
 _SPHINX_CLUTTER = ".headerlink, .viewcode-link, .katex-html, .katex-mathml annotation"
 _DEVSITE_CLUTTER = "aside, devsite-expandable, section.expandable, table.tfo-api"
 
@@ -29,6 +31,8 @@ class Entry:
 
 
 def read_page(html: bytes) -> list[Entry]:
+    # Python's parser gives up on an unknown "<![", which browsers take for a comment.
+    html = html.replace(b"<![", b"<!_[")
     # Most of a real page is navigation, and not building that part saves most of the time.
     if b"tfo-signature-link" in html:
         body = SoupStrainer(class_=re.compile(r"\bdevsite-article-body\b"))
@@ -76,10 +80,10 @@ def _devsite_entries(page: BeautifulSoup) -> Iterator[Entry]:
 def _entry(name: str, signatures: list[str], lead: list[Tag], body: Tag) -> Entry:
     first = next(filter(None, map(_text, lead)), "")
     end = _SENTENCE_END.search(first)
-    blocks = [_code(block.get_text()) for block in body.find_all("pre")]
-    inline = [_text(code) for code in body.select("p code")]
+    blocks = [_code(block.get_text()) for block in body.find_all("pre", limit=_MAX_TAGS)]
+    inline = [_text(code) for code in body.select("p code", limit=_MAX_TAGS)]
     # What the table of arguments calls equivalent holds for one value of one argument.
-    prose = [_text(p) for p in body.find_all("p") if not _in_argument_list(p)]
+    prose = [_text(p) for p in body.find_all("p", limit=_MAX_TAGS) if not _in_argument_list(p)]
     return Entry(
         name,
         tuple(signatures),

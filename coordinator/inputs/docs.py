@@ -12,7 +12,7 @@ from deeprel.model.signature_text import parse_signature
 _REMEDY = (
     "Give a folder of the library's API reference pages, as Sphinx or tensorflow.org has them."
 )
-_CALLED = re.compile(r"([A-Za-z_][\w.]*)\(")
+_CALLED = re.compile(r"(?<![\w.])\.*([A-Za-z_][\w.]*)\(")
 _MAX_SNIPPETS = 20
 
 

@@ -15,7 +15,7 @@ import bson
 
 from coordinator.inputs.dump_record import UnusableRecord, record_call
 from coordinator.inputs.result import InputError, SeedInput
-from deeprel.model.expr import Call, DType, Expr, Tensor, children
+from deeprel.model.expr import Call, DType, Expr, Tensor, children, is_too_deep
 
 CALLS_PER_API = 150
 # An API's name has a dot, which the database's own collections, such as `argVS`, lack.
@@ -72,7 +72,7 @@ class _Reader:
         try:
             for record in _records(unpacked):
                 try:
-                    calls.append(record_call(api, bson.decode(record)))
+                    calls.append(_shallow(record_call(api, bson.decode(record))))
                 except (bson.InvalidBSON, RecursionError):
                     self._result.reject("a record that is not valid BSON")
                 except UnusableRecord as reason:
@@ -86,6 +86,12 @@ class _Reader:
     def finish(self) -> SeedInput:
         self._result.calls = [call for api in sorted(self._calls) for call in self._calls[api]]
         return self._result
+
+
+def _shallow(call: Call) -> Call:
+    if is_too_deep(call):
+        raise UnusableRecord("an argument that is nested too deeply")
+    return call
 
 
 def _records(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from google.protobuf import json_format
 
 from coordinator.inputs.result import InputError, SeedInput
 from deeprel.model.api import called_api
-from deeprel.model.expr import Call, Expr
+from deeprel.model.expr import Call, Expr, is_too_deep
 from deeprel.v1 import expr_pb2
 from deeprel.wire import expr_from_proto, expr_to_proto
 
@@ -35,15 +35,20 @@ def read_export(path: Path) -> SeedInput | None:
     """None if the file does not begin with our header."""
     with path.open(encoding=_encoding(path), errors="replace") as file:
         starts = iter(lambda: file.readline(_MAX_HEADER_CHARACTERS), "")
-        if not _is_header(path, next((line for line in starts if line.strip()), "")):
+        if not _is_header(path, next((line for line in starts if _content(line)), "")):
             return None
         result = SeedInput()
         for line in file:
             # Exports that were joined with `cat` have more headers, each perhaps after a BOM.
-            line = line.lstrip("\ufeff").strip()
+            line = _content(line)
             if line and not (_FORMAT in line and _is_header(path, line)):
                 _read_call(line, result)
         return result
+
+
+def _content(line: str) -> str:
+    line = line.lstrip("\ufeff").strip()
+    return "" if line.startswith(("#", "//")) else line
 
 
 def _encoding(path: Path) -> str:
@@ -60,7 +65,7 @@ def _is_header(path: Path, line: str) -> bool:
     if not isinstance(header, dict) or header.get("format") != _FORMAT:
         return False
     version = header.get("version")
-    if str(version) != str(_VERSION):
+    if version not in (_VERSION, str(_VERSION)):
         raise InputError(
             f"{path} is a seed export of format version {version!r}, "
             f"and this deeprel reads version {_VERSION}.",
@@ -77,5 +82,7 @@ def _read_call(line: str, result: SeedInput) -> None:
         return
     if type(call) is not Call or not called_api(call):
         result.reject("a line that is no call of an API")
+    elif is_too_deep(call):
+        result.reject("an argument that is nested too deeply")
     else:
         result.calls.append(call)

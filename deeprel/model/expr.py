@@ -191,6 +191,11 @@ def substitute(expr: Expr, arguments: Mapping[str, Expr]) -> Expr:
     return with_children(expr, [substitute(part, arguments) for part in children(expr)])
 
 
+def is_too_deep(expr: Expr, levels: int = 20) -> bool:
+    """Protobuf refuses a message of over 100 levels, and a call takes three of them."""
+    return levels < 0 or any(is_too_deep(part, levels - 1) for part in children(expr))
+
+
 def split_args(args: tuple[Arg, ...]) -> tuple[list[Arg], list[Arg]]:
     """The arguments that go by position, and those that go by name."""
     positional: list[Arg] = []

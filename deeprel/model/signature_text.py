@@ -7,6 +7,7 @@ import re
 
 from deeprel.model.api import Parameter, Passing, Signature
 
+_MAX_INTEGER_BITS = 128
 _PARAMETER = re.compile(r"(\*{0,2})\s*([A-Za-z_]\w*)\s*(?::([^=]*))?(?:=(.*))?", re.DOTALL)
 _DECLARED_KINDS = (
     (r"(list|tuple|sequence|iterable)\W+(torch\.)?tensor", "tensor[]"),
@@ -67,9 +68,15 @@ def _literal(text: str | None) -> tuple[bool, object]:
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return False, None
     items = value if isinstance(value, (list, tuple)) else [value]
-    if all(item is None or isinstance(item, (bool, int, float, str)) for item in items):
+    if all(map(_is_plain, items)):
         return True, value
     return False, None
+
+
+def _is_plain(item: object) -> bool:
+    if type(item) is int:
+        return item.bit_length() <= _MAX_INTEGER_BITS
+    return item is None or isinstance(item, (bool, float, str))
 
 
 def _split(text: str) -> list[str] | None:

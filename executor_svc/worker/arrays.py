@@ -58,6 +58,15 @@ def int_limits(dtype: str) -> tuple[int, int]:
     return int(info.min), int(info.max)
 
 
+def is_well_formed(tensor: Tensor) -> bool:
+    """One from a user's file may have any shape, dtype and data."""
+    if tensor.dtype != "string" and category(tensor.dtype) != "other":
+        held = storage(tensor.dtype)
+        if held.char in "OgG" or len(tensor.data) % held.itemsize:
+            return False
+    return min(tensor.shape, default=0) >= 0
+
+
 def to_array(tensor: Tensor) -> Array:
     """May be read-only. Unknown contents are zeros."""
     if tensor.dtype == "string":

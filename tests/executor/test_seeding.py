@@ -93,3 +93,9 @@ def test_a_test_folder_is_traced_with_nested_calls(tmp_path):
     assert [name for name in toy.apis if name.startswith("my_ops")] == ["my_ops.twice"]
     assert sorted(seed.api for seed in seeds) == ["my_ops.twice"] * 2 + ["toy.add"] * 2
     assert not warnings
+
+
+def test_a_malformed_tensor_is_refused(toy):
+    tensors = [Tensor("float32", (9000,), b"abc"), Tensor("O", (2,)), Tensor("float32", (-1,))]
+    seeds, rejected, _ = toy.admit(*(call(Name("toy.absolute"), tensor) for tensor in tensors))
+    assert (seeds, rejected) == ([], {"a tensor is malformed": 3})

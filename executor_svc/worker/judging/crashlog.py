@@ -9,19 +9,20 @@ from deeprel.model.finding import Outcome, Status
 from executor_svc.worker.native import FRAMES_MARK
 
 MEMORY_ERROR = "invalid memory access"
+_MAX_LINE = 1000
 
 # F0000 00:00:1.2 34 tensor_shape.cc:45] Check failed: NDIMS == dims() (2 vs. 1)
 _CHECK = re.compile(r"(?:^F\d{4} .*?|: F )(?:\S*/)?([\w.-]+:\d+)\] (.*)", re.MULTILINE)
 # python: /src/Tensor.h:12: void f(): Assertion `i < n' failed.
-_ASSERTION = re.compile(r"([\w.-]+:\d+): .*Assertion [`'](.*)' failed")
+_ASSERTION = re.compile(r"(?<![\w.-])([\w.-]+:\d+): .*Assertion [`'](.*)' failed")
 # terminate called after throwing an instance of 'std::length_error'
 _UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
 # free(): invalid next size (fast)
 _HEAP = re.compile(r"(alloc|free|munmap_chunk|_consolidate)\(\):|double free|corrupted |malloc\.c")
 # k >= 0 INTERNAL ASSERT FAILED at "/src/Sorting.cpp":12, please report a bug
-_INTERNAL = re.compile(r'(.*?) ?INTERNAL ASSERT FAILED at "?(?:[^":]*/)?([\w.-]+)"?:(\d+)')
+_INTERNAL = re.compile(r'(?m)^(.*?) ?INTERNAL ASSERT FAILED at "?(?:[^":]*/)?([\w.-]+)"?:(\d+)')
 # /lib/libtorch_cpu.so(_ZN2at6native6vsplitERKNS_6TensorEl+0x1a)[0x7f3c]
-_FRAME = re.compile(r"^(?:.*/)?([^/(\n]+)\(([^+)]*)\+(0x[0-9a-f]+|0)\) ?\[", re.MULTILINE)
+_FRAME = re.compile(r"^(?:.*/)?([^/(\n]+)\(([^+)/\n]*)\+(0x[0-9a-f]+|0)\) ?\[", re.MULTILINE)
 _PLUMBING_FILES = re.compile(r"^(libc[.-]|libffi|_ctypes|libpthread|libstdc|libgcc|ld-|libgomp)")
 _INTERPRETER_FILES = re.compile(r"^(lib)?python")
 _PLUMBING_NAMES = re.compile(r"LogMessage|log_internal|^(absl|c10|std|Eigen)\b|_ops::|Iterator")
@@ -47,7 +48,7 @@ class Crash:
 
 def scrub(text: str) -> str:
     """A message's first line without what varies by input."""
-    line = text.strip().partition("\n")[0]
+    line = text.strip().partition("\n")[0][:_MAX_LINE]
     line = re.sub(r"\[[^\]]*\]|\{[^}]*\}|0x[0-9a-f]+|-?\d+(\.\d+)?(e[+-]?\d+)?", "N", line)
     return line[:120]
 
@@ -62,7 +63,7 @@ def read_crash(outcome: Outcome) -> Crash:
     checks = _CHECK.findall(log) or _ASSERTION.findall(log)
     if checks:
         place, text = checks[-1]
-        condition = re.sub(r" \(.* vs\. .*| [A-Z_]{6,}:.*| ?Status: .*", "", text)
+        condition = re.sub(r" \(.* vs\. .*| [A-Z_]{6,}:.*| ?Status: .*", "", text[:_MAX_LINE])
         # A check in a shared header is one cause for each kernel that trips it.
         caller = function if function.endswith("::Compute") else _places(frames[:4])
         return Crash(scrub(condition), f"{place} {caller}", text.strip(), function)
@@ -112,7 +113,7 @@ def _demangled(symbol: str) -> str:
     parts, rest = [], symbol[start.end() :]
     if rest.startswith("St"):
         return "std"
-    while length := re.match(r"\d+", rest):
+    while length := re.match(r"[0-9]{1,4}", rest):
         end = length.end() + int(length[0])
         parts.append(rest[length.end() : end])
         rest = rest[end:]

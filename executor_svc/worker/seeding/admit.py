@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from deeprel.model.api import Api, ApiKind, Seed, called_api, invocation
-from deeprel.model.expr import Arguments, Attr, Call, Expr, Name, kind_of
+from deeprel.model.expr import Arguments, Attr, Call, Expr, Name, kind_of, tensors_in
 from deeprel.model.finding import Outcome, Status
+from executor_svc.worker import arrays
 from executor_svc.worker.board import Death
 from executor_svc.worker.judging.compare import is_informative
 from executor_svc.worker.runtime import Runtime, Side, SpoiledError
@@ -55,6 +56,8 @@ def admit_calls(
             yield REFUSED, name, "the library has no such API"
         elif api.skip_reason:
             yield REFUSED, name, "the API is skipped"
+        elif not all(map(arrays.is_well_formed, tensors_in(call))):
+            yield REFUSED, name, "a tensor is malformed"
         else:
             yield from _admit(runtime, api, call, origin)
 

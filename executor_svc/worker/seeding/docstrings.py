@@ -20,6 +20,7 @@ _HEDGE = re.compile(
     r"|for (?:more|details|exact|a |an |the )|with|where|while|default|followed|up to|however)"
 )
 _MAX_SNIPPETS = 8
+_MAX_STATEMENT_LINES = 60
 
 
 def plain(text: str) -> str:
@@ -70,7 +71,7 @@ def examples(doc: str) -> list[str]:
         elif prompted and text and _is_open("\n".join(lines[-12:])):
             lines.append(text)
         elif fenced and not prompted:
-            lines.append(re.sub(r"\s*=+>.*", "", line[margin:]))
+            lines.append(re.sub(r"(?<!=)=+>.*", "", line[margin:]).rstrip())
         else:
             prompted = prompted and fenced
         prompted = prompted and not text.startswith("```")
@@ -95,7 +96,7 @@ def equivalents(doc: str, prefix: str) -> tuple[str, ...]:
     """Code or names that it calls equivalent, without an if or a but."""
     found: dict[str, None] = {}
     # What is said under "Args:" holds for one value of one parameter.
-    doc = re.split(r"(?m)^\s*(?:Args|Arguments|Parameters):\s*$", doc)[0]
+    doc = re.split(r"(?m)^[ \t]*(?:Args|Arguments|Parameters):\s*$", doc)[0]
     for paragraph in re.split(r"\n\s*\n", _prose(doc, keep_paragraphs=True)):
         for sentence in re.split(r"(?<=[\w)\]][.])\s+(?=[A-Z])", " ".join(paragraph.split())):
             claim = _EQUIVALENCE.search(sentence)
@@ -108,7 +109,7 @@ def equivalents(doc: str, prefix: str) -> tuple[str, ...]:
 
 
 def _prose(doc: str, keep_paragraphs: bool = False) -> str:
-    without_code = re.sub(r"(?ms)^\s*```.*?```|^\s*(?:>>>|\.\.\. )[^\n]*", "", doc)
+    without_code = re.sub(r"(?ms)^[ \t]*```.*?```|^[ \t]*(?:>>>|\.\.\. )[^\n]*", "", doc)
     text = plain(without_code)
     return text if keep_paragraphs else " ".join(text.split())
 
@@ -139,8 +140,8 @@ def _parses(code: str) -> bool:
 def _statements(lines: list[str]) -> Iterator[str]:
     start = 0
     while start < len(lines):
-        for end in range(start + 1, min(start + 60, len(lines)) + 1):
-            following = next((line for line in lines[end:] if line.strip()), "")
+        for end in range(start + 1, min(start + _MAX_STATEMENT_LINES, len(lines)) + 1):
+            following = next(filter(str.strip, lines[end : end + _MAX_STATEMENT_LINES]), "")
             code = textwrap.dedent("\n".join(lines[start:end]))
             deeper = _indent(following) > _indent(lines[start])
             continued = following.lstrip().startswith(("else", "elif", "except", "finally"))
