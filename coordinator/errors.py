@@ -19,3 +19,7 @@ class Expired(Refusal):
 
 class Failure(Exception):
     """A part of deeprel itself broke."""
+
+
+class Away(Failure):
+    """The same request is likely to succeed in a while."""

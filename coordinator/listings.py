@@ -14,7 +14,7 @@ from coordinator.marks import with_marks
 from coordinator.matrix.trend import urgency
 from coordinator.names import did_you_mean
 from coordinator.relations import is_verified, unpack_relations
-from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, ResultRow, SourceRow
+from coordinator.store.tables import ApiRow, GroupRow, ResultRow, SourceRow
 from deeprel.model.finding import Fault, fingerprint
 from deeprel.model.text import Printer
 from deeprel.v1 import coordinator_pb2 as pb
@@ -28,18 +28,6 @@ from deeprel.v1.model_pb2 import (
     Relation,
 )
 from deeprel.wire import expr_from_proto
-
-
-def stored_campaign(engine: Engine, campaign_id: str) -> pb.Campaign:
-    query = select(CampaignRow.campaign).order_by(col(CampaignRow.started_at).desc()).limit(1)
-    with Session(engine) as session:
-        chosen = query.where(CampaignRow.id == campaign_id) if campaign_id else query
-        packed = session.exec(chosen).first()
-    if packed is not None:
-        return pb.Campaign.FromString(packed)
-    if campaign_id:
-        raise NotFound(f"There is no campaign {campaign_id}.")
-    raise NotFound("There is no campaign yet. Run `deeprel fuzz` first.")
 
 
 class Listings:

@@ -1,103 +1,115 @@
 """The coordinator's gRPC API."""
 
 import contextlib
-import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import grpc
 from sqlalchemy import Engine
-from sqlalchemy.exc import SQLAlchemyError
 
+from coordinator.campaign.calls import Calls, Cancelled
 from coordinator.campaign.services import Services
-from coordinator.errors import BadSettings, Expired, Failure, NotFound, Refusal
-from coordinator.listings import Listings, stored_campaign
+from coordinator.errors import Refusal
+from coordinator.listings import Listings
 from coordinator.marks import store_mark
 from coordinator.paging import Pager
-from coordinator.store.database import brief
+from coordinator.statuses import statuses
+from coordinator.store.campaigns import stored_campaign, stored_campaigns
 from deeprel.v1 import coordinator_pb2 as pb
 from deeprel.v1.coordinator_pb2_grpc import CoordinatorServiceServicer
 
 if TYPE_CHECKING:
+    from coordinator.campaign.registry import Registry
     from coordinator.campaign.runner import Runner
+    from coordinator.tools import Tools
 
-_CODES: dict[type[Exception], grpc.StatusCode] = {
-    BadSettings: grpc.StatusCode.INVALID_ARGUMENT,
-    NotFound: grpc.StatusCode.NOT_FOUND,
-    Expired: grpc.StatusCode.ABORTED,
-    Refusal: grpc.StatusCode.FAILED_PRECONDITION,
-    Failure: grpc.StatusCode.INTERNAL,
-}
+Context = grpc.ServicerContext
 
-
-@contextlib.contextmanager
-def _statuses(context: grpc.ServicerContext) -> Iterator[None]:
-    try:
-        yield
-    except (Refusal, Failure) as error:
-        context.abort(_CODES[type(error)], str(error))
-    except SQLAlchemyError as error:
-        context.abort(grpc.StatusCode.INTERNAL, f"The store failed: {brief(error)}")
+_ONLY_READS = "This coordinator only reads: it was started without --executor or --kubernetes."
 
 
 class Coordinator(CoordinatorServiceServicer):
-    """Runs one campaign at a time. Without services, it only reads."""
+    """Without services, it only reads."""
 
     def __init__(self, engine: Engine, services: Services | None) -> None:
+        self.registry: Registry | None = None
+        self._tools: Tools | None = None
         self._engine = engine
-        self._services = services
         self._pager = Pager()
-        self._runner: Runner | None = None
-        self._lock = threading.Lock()
+        if services:
+            # Loaded late, so that commands which only read start sooner.
+            from coordinator import tools
+            from coordinator.campaign import registry
+
+            self.registry, self._tools = registry.Registry(engine, services), tools.Tools(services)
+            self.registry.resume()
 
     def stop(self) -> None:
-        if self._runner:
-            self._runner.cancel()
+        if self.registry:
+            self.registry.stop()
 
     def StartCampaign(
-        self, request: pb.StartCampaignRequest, context: grpc.ServicerContext
+        self, request: pb.StartCampaignRequest, context: Context
     ) -> pb.StartCampaignResponse:
-        with _statuses(context):
-            runner = self._new_runner()
-            context.add_callback(runner.abandon_start)
-            return runner.start(request)
+        with statuses(self._engine, context):
+            return self._registry().start(request, context.add_callback)
 
     def WatchCampaign(
-        self, request: pb.WatchCampaignRequest, context: grpc.ServicerContext
+        self, request: pb.WatchCampaignRequest, context: Context
     ) -> Iterator[pb.WatchCampaignResponse]:
-        with _statuses(context):
+        with statuses(self._engine, context):
             if runner := self._runner_of(request.campaign):
                 yield from runner.progress.follow()
             else:
                 yield pb.WatchCampaignResponse(campaign=self._campaign(request.campaign))
 
     def CancelCampaign(
-        self, request: pb.CancelCampaignRequest, context: grpc.ServicerContext
+        self, request: pb.CancelCampaignRequest, context: Context
     ) -> pb.CancelCampaignResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             if runner := self._runner_of(request.campaign):
                 runner.cancel()
             return pb.CancelCampaignResponse(campaign=self._campaign(request.campaign))
 
     def GetCampaign(
-        self, request: pb.GetCampaignRequest, context: grpc.ServicerContext
+        self, request: pb.GetCampaignRequest, context: Context
     ) -> pb.GetCampaignResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             return pb.GetCampaignResponse(campaign=self._campaign(request.campaign))
 
+    def ListCampaigns(
+        self, request: pb.ListCampaignsRequest, context: Context
+    ) -> pb.ListCampaignsResponse:
+        def read() -> list[pb.Campaign]:
+            stored = (campaign for _, campaign in stored_campaigns(self._engine))
+            return [r.progress.latest if (r := self._runner_of(c.id)) else c for c in stored]
+
+        with statuses(self._engine, context):
+            campaigns, token = self._pager.page("campaigns", request.page, read)
+            return pb.ListCampaignsResponse(campaigns=campaigns, next_page_token=token)
+
+    def ListTargets(
+        self, request: pb.ListTargetsRequest, context: Context
+    ) -> pb.ListTargetsResponse:
+        with statuses(self._engine, context):
+            registry = self._registry()
+            targets, token = self._pager.page("targets", request.page, registry.target_statuses)
+            problems = [] if request.page.token else registry.services.problems()
+            return pb.ListTargetsResponse(targets=targets, next_page_token=token, problems=problems)
+
     def ListCoverage(
-        self, request: pb.ListCoverageRequest, context: grpc.ServicerContext
+        self, request: pb.ListCoverageRequest, context: Context
     ) -> pb.ListCoverageResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             apis, token = self._pager.page(
                 "coverage", request.page, lambda: self._listings(request.campaign).coverage()
             )
             return pb.ListCoverageResponse(apis=apis, next_page_token=token)
 
     def ListRelations(
-        self, request: pb.ListRelationsRequest, context: grpc.ServicerContext
+        self, request: pb.ListRelationsRequest, context: Context
     ) -> pb.ListRelationsResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             relations, token = self._pager.page(
                 "relations",
                 request.page,
@@ -106,9 +118,9 @@ class Coordinator(CoordinatorServiceServicer):
             return pb.ListRelationsResponse(relations=relations, next_page_token=token)
 
     def ListFindings(
-        self, request: pb.ListFindingsRequest, context: grpc.ServicerContext
+        self, request: pb.ListFindingsRequest, context: Context
     ) -> pb.ListFindingsResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             findings, token = self._pager.page(
                 "findings",
                 request.page,
@@ -118,41 +130,55 @@ class Coordinator(CoordinatorServiceServicer):
             )
             return pb.ListFindingsResponse(findings=findings, next_page_token=token)
 
-    def ListSeeds(
-        self, request: pb.ListSeedsRequest, context: grpc.ServicerContext
-    ) -> pb.ListSeedsResponse:
-        with _statuses(context):
+    def ListSeeds(self, request: pb.ListSeedsRequest, context: Context) -> pb.ListSeedsResponse:
+        with statuses(self._engine, context):
             apis, token = self._pager.page(
                 "seeds", request.page, lambda: self._listings(request.campaign).seeds(request.api)
             )
             return pb.ListSeedsResponse(apis=apis, next_page_token=token)
 
     def MarkFinding(
-        self, request: pb.MarkFindingRequest, context: grpc.ServicerContext
+        self, request: pb.MarkFindingRequest, context: Context
     ) -> pb.MarkFindingResponse:
-        with _statuses(context):
+        with statuses(self._engine, context):
             store_mark(self._engine, request)
             return pb.MarkFindingResponse()
 
-    def _new_runner(self) -> "Runner":
-        if self._services is None:
-            raise Refusal("This coordinator only reads: it was started without --executor.")
-        # Loaded late, so that commands which only read start sooner.
-        from coordinator.campaign.runner import Runner
+    def MatchApi(self, request: pb.MatchApiRequest, context: Context) -> pb.MatchApiResponse:
+        with self._tools_on(request.target, context) as (tools, calls):
+            return tools.match(calls, request)
 
-        with self._lock:
-            if self._runner and self._runner.active:
-                raise Refusal("A campaign is running. Wait for it to end, or cancel it.")
-            self._runner = Runner(self._engine, self._services)
-            return self._runner
+    def SynthesizePair(
+        self, request: pb.SynthesizePairRequest, context: Context
+    ) -> pb.SynthesizePairResponse:
+        with self._tools_on(request.target, context) as (tools, calls):
+            return tools.synthesize(calls, request)
+
+    def RunCall(self, request: pb.RunCallRequest, context: Context) -> pb.RunCallResponse:
+        with self._tools_on(request.target, context) as (tools, calls):
+            return tools.run(calls, request)
+
+    @contextlib.contextmanager
+    def _tools_on(self, target: str, context: Context) -> Iterator[tuple["Tools", Calls]]:
+        with statuses(self._engine, context):
+            if self._tools is None:
+                raise Refusal(_ONLY_READS)
+            calls = self._tools.calls_to(target)
+            # The caller's deadline thereby ends the requests that are made for it.
+            if not context.add_callback(calls.cancel):
+                calls.cancel()
+            try:
+                yield self._tools, calls
+            except Cancelled:
+                context.abort(grpc.StatusCode.CANCELLED, "The caller has gone.")
+
+    def _registry(self) -> "Registry":
+        if self.registry is None:
+            raise Refusal(_ONLY_READS)
+        return self.registry
 
     def _runner_of(self, campaign_id: str) -> "Runner | None":
-        runner = self._runner
-        if runner is None or not runner.progress.latest.id:
-            return None
-        if campaign_id:
-            return runner if runner.progress.latest.id == campaign_id else None
-        return None if runner.progress.latest.state == pb.CAMPAIGN_STATE_REFUSED else runner
+        return self.registry.runner_of(campaign_id) if self.registry else None
 
     def _campaign(self, campaign_id: str) -> pb.Campaign:
         runner = self._runner_of(campaign_id)

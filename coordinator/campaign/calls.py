@@ -1,17 +1,18 @@
 """Requests to the services. Answers are handled on the campaign's thread, which needs no locks."""
 
-import contextlib
 import logging
+import math
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from coordinator.campaign import policy
 from coordinator.campaign.services import Services
+from coordinator.cluster.pool import Pool
+from coordinator.cluster.request import Request
 from coordinator.errors import Failure, Refusal
 
 _log = logging.getLogger(__name__)
@@ -27,11 +28,14 @@ class OutOfTime(Failure):
 
 
 class Calls:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, executors: Pool) -> None:
         self.services = services
+        self.executors = executors
+        self.matcher = services.matcher
+        self.synth = services.synth
         self.failures: list[str] = []
         self._cancelled = False
-        self._open: set[Any] = set()
+        self._open: set[Request] = set()
         self._lock = threading.Lock()
         self._answers: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
@@ -39,44 +43,63 @@ class Calls:
         """Ends all requests, and makes whatever waits for one raise Cancelled. Any thread may."""
         with self._lock:
             self._cancelled = True
-            calls = list(self._open)
-        for call in calls:
-            call.cancel()
-        self._answers.put(lambda: None)
+            requests = list(self._open)
+        for request in requests:
+            request.cancel()
+        self.post(lambda: None)
 
-    def track(self, call: Any) -> Any:
+    def start(
+        self,
+        pool: Pool,
+        method: str,
+        message: Any,
+        timeout: float = math.inf,
+        then: Callable[[Request], None] | None = None,
+    ) -> Request:
+        """Sends a request. `then` gets it from `handle_next` once it has ended."""
+        request = Request(method, message, timeout, partial(self._ended, then))
         with self._lock:
             if self._cancelled:
-                call.cancel()
                 raise Cancelled
-            self._open.add(call)
-        return call
+            self._open.add(request)
+        return pool.submit(request)
 
-    def wait_for_service(self, service: str) -> None:
-        check = health_pb2_grpc.HealthStub(self.services.channels[service]).Check
-        request = health_pb2.HealthCheckRequest()
-        self.result(
-            service,
-            check.future(request, wait_for_ready=True, timeout=policy.SERVICE_START_SECONDS),
-        )
+    def result(self, request: Request) -> Any:
+        """Waits for an answer that the campaign needs: the response, or a stream's pieces."""
+        request.done.wait()
+        if request.ok:
+            return request.pieces if request.response is None else request.response
+        if self._cancelled:
+            raise Cancelled
+        if request.code in _USERS_FAULT:
+            raise Refusal(request.details)
+        if request.code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            raise OutOfTime(f"The {request.service} did not answer in time.")
+        raise Failure(f"The {request.service} failed: {request.details}")
 
-    def result(self, service: str, future: Any) -> Any:
-        """Waits for an answer without which the campaign cannot go on."""
-        with self._essential(service, future):
-            return future.result()
-
-    def stream(self, service: str, call: Any) -> Iterator[Any]:
-        with self._essential(service, call):
-            yield from call
+    def ask(self, pool: Pool, method: str, message: Any, timeout: float = math.inf) -> Any:
+        return self.result(self.start(pool, method, message, timeout))
 
     def send(
-        self, service: str, method: Any, request: Any, purpose: str, then: Callable[[Any], None]
+        self, pool: Pool, method: str, message: Any, purpose: str, then: Callable[[Any], None]
     ) -> None:
         """`then` gets the response from `handle_next`, or None if this one request failed."""
-        future = self.track(method.future(request, timeout=policy.REQUEST_SECONDS))
-        future.add_done_callback(
-            lambda done: self._answers.put(lambda: then(self._answer(service, purpose, done)))
-        )
+        self.start(pool, method, message, then=lambda done: then(self.answer(done, purpose)))
+
+    def answer(self, request: Request, purpose: str) -> Any:
+        """The response to a request that has ended, or None if the campaign can do without."""
+        if request.ok:
+            return request.response
+        if request.unserved:
+            raise Failure(f"The {request.service} has stopped: {request.details}")
+        _log.warning("Could not %s: %s: %s", purpose, request.code.name, request.details)
+        last_line = request.details.strip().rpartition("\n")[2]
+        self.failures.append(f"could not {purpose}: {last_line[:300]}")
+        return None
+
+    def post(self, handle: Callable[[], None]) -> None:
+        """Has `handle_next` call it. Any thread may."""
+        self._answers.put(handle)
 
     def handle_next(self, timeout: float) -> None:
         try:
@@ -88,34 +111,8 @@ class Calls:
         if handle:
             handle()
 
-    def _answer(self, service: str, purpose: str, future: Any) -> Any:
-        self._forget(future)
-        if future.code() is grpc.StatusCode.OK:
-            return future.result()
-        # A service cancels its requests when it shuts down.
-        if future.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            raise Failure(f"The {service} has stopped: {future.details()}")
-        _log.warning("Could not %s: %s: %s", purpose, future.code().name, future.details())
-        last_line = str(future.details()).strip().rpartition("\n")[2]
-        self.failures.append(f"could not {purpose}: {last_line[:300]}")
-        return None
-
-    @contextlib.contextmanager
-    def _essential(self, service: str, call: Any) -> Iterator[None]:
-        self.track(call)
-        try:
-            yield
-        except (grpc.RpcError, grpc.FutureCancelledError) as error:
-            if self._cancelled:
-                raise Cancelled from error
-            if call.code() in _USERS_FAULT:
-                raise Refusal(call.details()) from error
-            if call.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-                raise OutOfTime(f"The {service} did not answer in time.") from error
-            raise Failure(f"The {service} failed: {call.details()}") from error
-        finally:
-            self._forget(call)
-
-    def _forget(self, call: Any) -> None:
+    def _ended(self, then: Callable[[Request], None] | None, request: Request) -> None:
         with self._lock:
-            self._open.discard(call)
+            self._open.discard(request)
+        if then:
+            self.post(partial(then, request))

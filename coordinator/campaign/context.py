@@ -20,8 +20,12 @@ class Context:
     calls: Calls
     clock: Clock
     progress: Progress
-    workers: int
     twins: list[TwinForm]
+
+    @property
+    def workers(self) -> int:
+        """It changes as executors come and go."""
+        return max(self.calls.executors.workers, 1)
 
     def enter_phase(self, phase: str, done: int = 0, total: int = 0) -> None:
         self.campaign.phase, self.campaign.done, self.campaign.total = phase, done, total
@@ -33,6 +37,8 @@ class Context:
 
     def publish(self) -> None:
         self.campaign.stats.wall_seconds = self.clock.elapsed()
+        pool = self.calls.executors
+        self.campaign.executors, self.campaign.workers = len(pool.ready), pool.workers
         self.progress.publish(self.campaign)
 
     def commit(self) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog
 from coordinator.campaign.context import Context
+from coordinator.campaign.index import Index
 from coordinator.campaign.partners import Partners
 from coordinator.campaign.pool import borrow
 from coordinator.campaign.usage import Usage
@@ -15,7 +16,7 @@ from coordinator.campaign.workers import Workers
 from coordinator.relations import pack_relations
 from coordinator.store.tables import SourceRow
 from deeprel.v1.executor_pb2 import VerifyRequest, VerifyResponse
-from deeprel.v1.matcher_pb2 import MatchRequest, MatchResponse
+from deeprel.v1.matcher_pb2 import MatchResponse
 from deeprel.v1.synth_pb2 import SeededApi, SynthesizeRequest, SynthesizeResponse
 
 Verified = Callable[[SourceRow, VerifyResponse], None]
@@ -23,7 +24,7 @@ Verified = Callable[[SourceRow, VerifyResponse], None]
 
 class Discovery:
     def __init__(
-        self, context: Context, catalog: Catalog, index: str, usage: Usage, done: Collection[str]
+        self, context: Context, catalog: Catalog, index: Index, usage: Usage, done: Collection[str]
     ) -> None:
         self._context = context
         self._catalog = catalog
@@ -74,11 +75,8 @@ class Discovery:
     def _match(self, name: str) -> None:
         self._under_way += 1
         self.proposing += 1
-        calls = self._context.calls
         top_k = self._settings.top_k * (1 if self._settings.paper else policy.NEIGHBOUR_FACTOR)
-        request = MatchRequest(index=self._index, api=name, top_k=top_k)
-        then = partial(self._synthesize, name)
-        calls.send("matcher", calls.services.matcher.Match, request, f"match {name}", then)
+        self._index.match(name, top_k, partial(self._synthesize, name))
 
     def _synthesize(self, name: str, match: MatchResponse | None) -> None:
         if match is not None:
@@ -101,9 +99,7 @@ class Discovery:
         )
         verify = VerifyRequest(source=source, seeds=seeds, paper=paper)
         calls, then = self._context.calls, partial(self._propose, verify, pool)
-        calls.send(
-            "synthesizer", calls.services.synth.Synthesize, request, f"synthesize {name}", then
-        )
+        calls.send(calls.synth, "Synthesize", request, f"synthesize {name}", then)
 
     def _propose(
         self, request: VerifyRequest, pool: bytes, found: SynthesizeResponse | None

@@ -5,7 +5,6 @@ import logging
 from sqlalchemy import Engine
 from sqlmodel import Session, col, select
 
-from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog
 from coordinator.campaign.context import Context
 from coordinator.campaign.parallel import in_parallel
@@ -74,9 +73,8 @@ class Legacy:
     def _shows(self, finding: Finding) -> bool | None:
         calls = self._context.calls
         request = ReplayRequest(finding=finding, device=self._context.campaign.target.device)
-        replaying = calls.services.executor.Replay.future(request, timeout=policy.REQUEST_SECONDS)
         try:
-            presence = calls.result("executor", replaying).presence
+            presence = calls.ask(calls.executors, "Replay", request).presence
         except Failure as failure:
             _log.warning("Could not replay %s: %s", finding.fingerprints[0], failure)
             return None
@@ -88,7 +86,8 @@ class Legacy:
 
 def _predecessor(engine: Engine, campaign: pb.Campaign) -> pb.Campaign | None:
     def lineage(of: pb.Campaign) -> tuple[object, ...]:
-        return of.target.library, of.target.device, of.settings.member, len(of.members)
+        place = of.settings.target, of.settings.member, len(of.members)
+        return of.target.library, of.target.device, *place
 
     query = select(CampaignRow.campaign).where(col(CampaignRow.finished))
     with Session(engine) as session:

@@ -8,6 +8,7 @@ from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog
 from coordinator.campaign.context import Context
 from coordinator.campaign.discovery import Discovery
+from coordinator.campaign.index import Index
 from coordinator.campaign.schedule import CountedSchedule, Schedule, TimedSchedule
 from coordinator.campaign.source import Batch, Source
 from coordinator.campaign.triage import Triage
@@ -21,12 +22,12 @@ _FAILURES_SHOWN = 3
 
 
 class Loop:
-    def __init__(self, context: Context, catalog: Catalog, index: str) -> None:
+    def __init__(self, context: Context, catalog: Catalog, index: Index) -> None:
         self._context = context
         self._catalog = catalog
         self._settings = context.campaign.settings
         self._stats = context.campaign.stats
-        self._workers = Workers(context.calls, context.workers, self._stats.worker_seconds)
+        self._workers = Workers(context.calls, self._stats.worker_seconds)
         self._triage = Triage(context)
         self._schedule: Schedule = (
             CountedSchedule(self._settings.cases)

@@ -34,7 +34,7 @@ POOL_NAME_SIMILARITY = 75
 
 # Sources that are matched and synthesized ahead of the executor, for each worker.
 PROPOSALS_AHEAD = 12
-# Requests queued at the executor beyond its workers, so that none waits for the coordinator.
+# Requests queued at each executor beyond its workers, so that none waits for the coordinator.
 SPARE_REQUESTS = 1
 
 # Batches under a number of cases.
@@ -83,5 +83,4 @@ COMMIT_SECONDS = 1.0
 PROGRESS_SECONDS = 0.25
 USAGE_SECONDS = 3.0
 FAILURES_PER_SOURCE = 3
-SERVICE_START_SECONDS = 300.0
 REQUEST_SECONDS = 1800.0

@@ -6,20 +6,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from coordinator.campaign import policy
 from coordinator.campaign.catalog import Catalog, set_seeds
 from coordinator.campaign.context import Context
+from coordinator.campaign.index import Index, index_request
 from coordinator.campaign.seeds import by_content, choose_seeds
 from coordinator.campaign.selection import select_sources, skip_apis, split_aliases
 from coordinator.campaign.user_seeds import admit
+from coordinator.cluster.request import Request
 from coordinator.errors import Refusal
 from coordinator.inputs import SeedInput, apply_docs
 from coordinator.store.tables import ApiRow
 from deeprel.model import api as model
 from deeprel.v1.executor_pb2 import HarvestRequest, ListApisRequest
-from deeprel.v1.matcher_pb2 import ApiText, BuildIndexRequest
 from deeprel.v1.model_pb2 import Api, Seed
 from deeprel.wire import from_proto, to_proto
 
@@ -34,20 +34,19 @@ class Preparation:
         self._limit = policy.PAPER_SEEDS_PER_API if self._settings.paper else policy.SEEDS_PER_API
         self._index_was_cached = True
 
-    def run(self) -> tuple[Catalog, str]:
-        """The catalog, and the handle of its index."""
+    def run(self) -> tuple[Catalog, Index]:
         started = time.monotonic()
         try:
             return self._reload() if self._stats.round else self._prepare()
         finally:
             self._stats.preparation_seconds += time.monotonic() - started
 
-    def _reload(self) -> tuple[Catalog, str]:
+    def _reload(self) -> tuple[Catalog, Index]:
         catalog = Catalog(self._context.journal.load(ApiRow), self._stats, self._limit)
         with self._on_top_unless_cached():
             return catalog, self._finish_index(self._start_index(catalog.apis.values()))
 
-    def _prepare(self) -> tuple[Catalog, str]:
+    def _prepare(self) -> tuple[Catalog, Index]:
         with self._on_top_unless_cached():
             listed = self._list_apis()
             for pattern in skip_apis(listed, self._settings.skip):
@@ -98,45 +97,41 @@ class Preparation:
 
     def _list_apis(self) -> list[Api]:
         self._context.enter_phase("listing APIs")
-        call = self._calls.services.executor.ListApis(ListApisRequest())
-        apis = [api for piece in self._calls.stream("executor", call) for api in piece.apis]
+        pieces = self._calls.ask(self._calls.executors, "ListApis", ListApisRequest())
+        apis = [api for piece in pieces for api in piece.apis]
         if not self._settings.docs_path:
             return apis
         self._context.enter_phase("reading the documentation")
         plain = [from_proto(api, model.Api) for api in apis]
         return [to_proto(api, Api) for api in apply_docs(Path(self._settings.docs_path), plain)]
 
-    def _start_index(self, apis: Iterable[Api]) -> Any:
-        usable = sorted((api for api in apis if not api.skip_reason), key=lambda api: api.name)
-        self._calls.wait_for_service("matcher")
-        request = BuildIndexRequest(apis=map(_text, usable))
-        return self._calls.track(self._calls.services.matcher.BuildIndex.future(request))
+    def _start_index(self, apis: Iterable[Api]) -> Request:
+        return self._calls.start(self._calls.matcher, "BuildIndex", index_request(apis))
 
-    def _finish_index(self, indexing: Any) -> str:
+    def _finish_index(self, indexing: Request) -> Index:
         self._context.enter_phase("indexing APIs")
-        response = self._calls.result("matcher", indexing)
+        response = self._calls.result(indexing)
         self._index_was_cached = response.cached
-        self._calls.wait_for_service("synthesizer")
-        return str(response.index)
+        return Index(self._calls, indexing.message, response.index)
 
-    def _harvest(self, wanted: set[str], indexing: Any) -> tuple[list[Seed], dict[str, str]]:
-        seeds: list[Seed] = []
-        failures: dict[str, str] = {}
+    def _harvest(self, wanted: set[str], indexing: Request) -> tuple[list[Seed], dict[str, str]]:
         if self._settings.only_seeds:
-            return seeds, failures
+            return [], {}
         self._context.enter_phase("finding seeds")
         request = HarvestRequest(
             apis=sorted(wanted) if self._settings.apis else [], traced_only=self._settings.paper
         )
-        for piece in self._calls.stream("executor", self._calls.services.executor.Harvest(request)):
-            seeds.extend(piece.seeds)
-            failures.update(piece.failures)
-            if piece.step:
-                self._context.enter_phase(f"finding seeds: {piece.step}", piece.done, piece.total)
-            if indexing.done():
+        harvesting = self._calls.start(self._calls.executors, "Harvest", request)
+        while not harvesting.done.wait(policy.PROGRESS_SECONDS):
+            for last in harvesting.pieces[-1:]:
+                if last.step:
+                    self._context.enter_phase(f"finding seeds: {last.step}", last.done, last.total)
+            if indexing.done.is_set():
                 # A missing model is reported now, and not after minutes of harvesting.
-                self._calls.result("matcher", indexing)
-        return seeds, failures
+                self._calls.result(indexing)
+        pieces = self._calls.result(harvesting)
+        failures = {name: why for piece in pieces for name, why in piece.failures.items()}
+        return [seed for piece in pieces for seed in piece.seeds], failures
 
     @contextlib.contextmanager
     def _on_top_unless_cached(self) -> Iterator[None]:
@@ -146,11 +141,6 @@ class Preparation:
         finally:
             allowed = policy.CACHED_PREPARATION_SECONDS if self._index_was_cached else 0.0
             self._stats.uncached_seconds += max(time.monotonic() - started - allowed, 0.0)
-
-
-def _text(api: Api) -> ApiText:
-    names = (p.name for signature in api.signatures for p in signature.parameters)
-    return ApiText(name=api.name, parameters=dict.fromkeys(names), summary=api.summary)
 
 
 def _by_api(seeds: Iterable[Seed]) -> defaultdict[str, list[Seed]]:

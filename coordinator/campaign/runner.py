@@ -1,183 +1,193 @@
-"""Starts or resumes one campaign, runs it on a thread of its own, and records how it ends."""
+"""Runs one campaign on a thread of its own, through outages of the store, and records its end.
 
+After an outage the campaign goes on from its last commit, as it does after a restart. What was in
+memory is dropped and done again, so nothing counts twice even if a commit's answer was lost.
+"""
+
+import contextlib
 import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from coordinator.campaign import policy
-from coordinator.campaign.calls import Calls, Cancelled, OutOfTime
-from coordinator.campaign.clock import Clock
+from coordinator.campaign.calls import Calls, Cancelled
 from coordinator.campaign.context import Context
-from coordinator.campaign.legacy import Legacy
-from coordinator.campaign.loop import Loop
-from coordinator.campaign.preparation import Preparation
 from coordinator.campaign.progress import Progress
 from coordinator.campaign.services import Services
-from coordinator.campaign.settings import chosen_twins, complete, resume_key
-from coordinator.errors import BadSettings, Failure, Refusal
-from coordinator.inputs import InputError, SeedInput, read_seeds
-from coordinator.matrix.comparison import Comparison
-from coordinator.matrix.targets import Targets
-from coordinator.store.database import brief
-from coordinator.store.journal import Journal, find_unfinished
+from coordinator.campaign.sitting import Sitting
+from coordinator.cluster.fleet import Executors
+from coordinator.errors import Away, Failure, Refusal
+from coordinator.store.campaigns import campaign_row, find_unfinished, store_ending
+from coordinator.store.database import brief, is_outage
 from deeprel.v1 import coordinator_pb2 as pb
-from deeprel.v1.executor_pb2 import DescribeRequest, DescribeResponse
 
-_log = logging.getLogger(__name__)
+_RETRY_SECONDS = 1.0
 
 
 class Runner:
-    def __init__(self, engine: Engine, services: Services) -> None:
+    def __init__(self, engine: Engine, services: Services, targets: Sequence[Executors]) -> None:
+        """It holds its targets from now until it is no longer `active`."""
         self.progress = Progress()
+        self.targets = targets
+        self.active = True
         self._engine = engine
-        self._calls = Calls(services)
+        self._services = services
+        self._pools = [target.pool for target in targets]
+        self._calls = Calls(services, self._pools[0])
+        self._revision = 0
+        self._cancelled = False
+        self._suspended = threading.Event()
         self._ended = threading.Event()
+        self._log = logging.LoggerAdapter(logging.getLogger(__name__), {})
+        for target in targets:
+            services.fleet.hold(target)
 
-    @property
-    def active(self) -> bool:
-        state = self.progress.latest.state
-        return state == pb.CAMPAIGN_STATE_RUNNING if state else not self._ended.is_set()
-
-    def start(self, request: pb.StartCampaignRequest) -> pb.StartCampaignResponse:
+    def start(self, wanted: pb.Campaign, spent_seconds: float) -> pb.StartCampaignResponse:
         try:
-            return self._start(request)
-        except Cancelled:
+            return self._start(wanted, spent_seconds)
+        except BaseException as error:
+            self._release()
             self._ended.set()
-            raise Refusal("The campaign was cancelled before it began.") from None
-        except BaseException:
-            self._ended.set()
+            if self._suspended.is_set():
+                raise Away("The coordinator is stopping.") from None
+            if isinstance(error, Cancelled):
+                raise Refusal("The campaign was cancelled before it began.") from None
             raise
+
+    def resume(self, campaign: pb.Campaign) -> None:
+        """Takes up a stored campaign that was left running."""
+        campaign.phase, campaign.done, campaign.total = "waiting for executors", 0, 0
+        self.progress.publish(campaign)
+        self._launch(None)
 
     def abandon_start(self) -> None:
         """For when the caller of `start` has gone. A campaign that has begun goes on."""
         if not self.progress.latest.id:
             self._calls.cancel()
 
-    def cancel(self) -> None:
+    def cancel(self, timeout: float | None = None) -> None:
+        self._cancelled = True
         self._calls.cancel()
-        self._ended.wait()
+        self._ended.wait(timeout)
 
-    def _start(self, request: pb.StartCampaignRequest) -> pb.StartCampaignResponse:
-        started = time.monotonic() - max(0.0, request.spent_seconds)
-        settings = complete(request.settings)
-        self._calls.services = self._calls.services.of_member(settings.member)
-        if request.members:
-            targets = Targets(self._calls, list(request.members))
-            # A comparison is stored only as it ends, so no other has a key to resume it by.
-            described, key = targets.describe(), secrets.token_hex(16)
-            work = partial(self._compare, targets)
-        else:
-            work = partial(self._fuzz, _read_inputs(settings), request.fresh)
-            described = self._describe(settings, started)
-            key = resume_key(settings, described.target)
-        twins = chosen_twins(settings, described.twins)
+    def suspend(self, timeout: float) -> None:
+        """Stops, and leaves the campaign running in the store for the next coordinator."""
+        self._suspended.set()
+        self.progress.abandon()
+        self.cancel(timeout)
 
-        earlier = None if request.fresh else find_unfinished(self._engine, key)
-        if earlier:
-            campaign = pb.Campaign.FromString(earlier.campaign)
-        else:
-            campaign = pb.Campaign(
-                id=secrets.token_hex(6), settings=settings, members=request.members
-            )
-        campaign.target.CopyFrom(described.target)
-        campaign.bug_template = described.bug_template
-        campaign.state, campaign.error = pb.CAMPAIGN_STATE_RUNNING, ""
-        context = Context(
-            campaign=campaign,
-            journal=Journal(self._engine, campaign.id, key, earlier.revision if earlier else 0),
-            calls=self._calls,
-            clock=Clock(campaign, started),
-            progress=self.progress,
-            workers=max(described.workers, 1),
-            twins=twins,
-        )
-        for warning in described.warnings:
-            context.warn(warning)
+    def _start(self, wanted: pb.Campaign, spent_seconds: float) -> pb.StartCampaignResponse:
+        sitting = Sitting(self._engine, self._calls, self._pools, wanted, spent_seconds)
+        row = None if wanted.fresh else find_unfinished(self._engine, sitting.key)
+        wanted.id = secrets.token_hex(6)
+        campaign = pb.Campaign.FromString(row.campaign) if row else wanted
+        context = sitting.open(campaign, row, self.progress)
+        if not self._services.local:
+            # From here on, the next coordinator would find it.
+            campaign.stats.wall_seconds = context.clock.elapsed()
+            with contextlib.closing(context.journal):
+                context.journal.commit(campaign)
         context.enter_phase("preparing")
-        response = pb.StartCampaignResponse(campaign=campaign, resumed=earlier is not None)
-        threading.Thread(target=self._run, args=(context, work), name="campaign").start()
+        response = pb.StartCampaignResponse(campaign=campaign, resumed=row is not None)
+        self._launch((sitting, context))
         return response
 
-    def _describe(self, settings: pb.Settings, started: float) -> DescribeResponse:
-        self._calls.wait_for_service("executor")
-        budget = settings.budget_seconds
-        timeout = started + budget - time.monotonic() if budget else policy.REQUEST_SECONDS
-        describing = self._calls.services.executor.Describe.future(
-            DescribeRequest(), timeout=min(timeout, policy.REQUEST_SECONDS)
-        )
+    def _launch(self, first: tuple[Sitting, Context] | None) -> None:
+        self._log.extra = {"campaign": self.progress.latest.id}
+        names = ", ".join(target.name for target in self.targets)
+        self._log.info("Campaign %s runs on %s", self.progress.latest.id, names)
+        threading.Thread(target=self._run, args=(first,), name="campaign", daemon=True).start()
+
+    def _run(self, first: tuple[Sitting, Context] | None) -> None:
         try:
-            described: DescribeResponse = self._calls.result("executor", describing)
-        except OutOfTime as error:
-            if timeout >= policy.REQUEST_SECONDS:
-                raise Failure(str(error)) from error
-            raise BadSettings(
-                "The budget ended before the library had loaded. Give a larger --budget."
-            ) from error
-        return described
-
-    def _fuzz(self, inputs: dict[Path, SeedInput], fresh: bool, context: Context) -> None:
-        legacy = Legacy(self._engine, context)
-        if not fresh:
-            legacy.reuse_discoveries()
-        catalog, index = Preparation(context, inputs).run()
-        inputs.clear()
-        legacy.replay_findings(catalog)
-        Loop(context, catalog, index).run()
-
-    def _compare(self, targets: Targets, context: Context) -> None:
-        Comparison(self._engine, context, targets).run()
-
-    def _run(self, context: Context, work: Callable[[Context], None]) -> None:
-        campaign = context.campaign
-        try:
-            campaign.state, campaign.error = _conduct(context, work)
-            campaign.phase, campaign.done, campaign.total = "", 0, 0
-            if campaign.state != pb.CAMPAIGN_STATE_REFUSED:
-                context.commit()
+            campaign = self._outlast_outages(first)
         except Exception as error:
             # The rows may be half changed, so the last commit stands.
-            _log.exception("The campaign failed")
-            campaign.state, campaign.error = pb.CAMPAIGN_STATE_FAILED, _explain(error)
+            self._log.exception("The campaign failed")
+            campaign = self._ending(pb.CAMPAIGN_STATE_FAILED, _explain(error))
+            with contextlib.suppress(SQLAlchemyError):
+                self._store_ending(campaign)
+        if not self._suspended.is_set():
+            self._release()
+            self.progress.publish(campaign)
+            state = pb.CampaignState.Name(campaign.state).rpartition("_")[2].lower()
+            self._log.info("Campaign %s ended: %s. %s", campaign.id, state, campaign.error)
+        self._ended.set()
+
+    def _outlast_outages(self, first: tuple[Sitting, Context] | None) -> pb.Campaign:
+        stored, give_up_at = -1, 0.0
+        while not self._suspended.is_set():
+            try:
+                return self._sit(*first) if first else self._sit_again()
+            except SQLAlchemyError as error:
+                if stored != self._revision:
+                    stored, give_up_at = self._revision, time.monotonic() + self._services.patience
+                    self._log.warning("The store failed: %s", brief(error))
+                if not is_outage(self._engine, error) or time.monotonic() >= give_up_at:
+                    raise
+            first = None
+            waiting = self._ending(pb.CAMPAIGN_STATE_RUNNING, "")
+            waiting.phase = "waiting for the store"
+            self.progress.publish(waiting)
+            self._suspended.wait(_RETRY_SECONDS)
+        return self.progress.latest
+
+    def _sit(self, sitting: Sitting, context: Context) -> pb.Campaign:
+        campaign = context.campaign
+        try:
+            campaign.state, campaign.error = sitting.conduct(context)
+            campaign.phase, campaign.done, campaign.total = "", 0, 0
+            campaign.executors = campaign.workers = 0
+            if campaign.state != pb.CAMPAIGN_STATE_REFUSED and not self._suspended.is_set():
+                context.commit()
         finally:
             self._calls.cancel()
-            context.publish()
-            self._ended.set()
+            self._revision = context.journal.revision
             context.journal.close()
+        if campaign.state == pb.CAMPAIGN_STATE_REFUSED:
+            self._store_ending(campaign)
+        return campaign
 
+    def _sit_again(self) -> pb.Campaign:
+        row = campaign_row(self._engine, self.progress.latest.id)
+        campaign, self._revision = pb.Campaign.FromString(row.campaign), row.revision
+        if campaign.state != pb.CAMPAIGN_STATE_RUNNING:
+            return campaign
+        self._calls = Calls(self._services, self._pools[0])
+        if self._cancelled:
+            self._calls.cancel()
+        try:
+            sitting = Sitting(self._engine, self._calls, self._pools, campaign)
+            if not campaign.members and sitting.key != row.key:
+                raise Failure("The target's build of the library has changed. Start again.")
+        except Cancelled:
+            return self._store_ending(self._ending(pb.CAMPAIGN_STATE_INTERRUPTED, ""))
+        return self._sit(sitting, sitting.open(campaign, row, self.progress))
 
-def _conduct(
-    context: Context, work: Callable[[Context], None]
-) -> tuple[pb.CampaignState.ValueType, str]:
-    try:
-        work(context)
-    except Cancelled:
-        return pb.CAMPAIGN_STATE_INTERRUPTED, ""
-    except (Refusal, InputError) as refusal:
-        return pb.CAMPAIGN_STATE_REFUSED, str(refusal)
-    except Failure as failure:
-        return pb.CAMPAIGN_STATE_FAILED, str(failure)
-    if not context.campaign.stats.counts.cases:
-        context.warn("The budget ended before any case was run. Give a larger --budget.")
-    return pb.CAMPAIGN_STATE_FINISHED, ""
+    def _ending(self, state: pb.CampaignState.ValueType, error: str) -> pb.Campaign:
+        campaign = pb.Campaign.FromString(self.progress.latest.SerializeToString())
+        campaign.state, campaign.error = state, error
+        campaign.phase, campaign.done, campaign.total = "", 0, 0
+        return campaign
 
+    def _store_ending(self, campaign: pb.Campaign) -> pb.Campaign:
+        if not self._services.local and not self._suspended.is_set():
+            store_ending(self._engine, campaign, self._revision)
+        return campaign
 
-def _read_inputs(settings: pb.Settings) -> dict[Path, SeedInput]:
-    if settings.docs_path and not Path(settings.docs_path).is_dir():
-        raise BadSettings(f"--docs needs a folder of HTML pages, and {settings.docs_path} is none.")
-    try:
-        return {Path(path).absolute(): read_seeds(Path(path)) for path in settings.seed_paths}
-    except InputError as error:
-        raise BadSettings(str(error)) from error
+    def _release(self) -> None:
+        for target in self.targets:
+            target.pool.pin("")
+            self._services.fleet.release(target)
+        self.active = False
 
 
 def _explain(error: Exception) -> str:
     if isinstance(error, SQLAlchemyError):
         return f"The store failed: {brief(error)}"
-    return str(error) if isinstance(error, Failure) else f"The coordinator failed: {error!r}"
+    is_readable = isinstance(error, (Failure, Refusal))
+    return str(error) if is_readable else f"The coordinator failed: {error!r}"

@@ -1,35 +1,34 @@
-"""Connections to the three services that a campaign uses."""
+"""The other services, as campaigns reach them."""
 
-import copy
 from collections.abc import Sequence
 
-from coordinator.errors import BadSettings
-from deeprel.channel import connect
-from deeprel.v1.executor_pb2_grpc import ExecutorServiceStub
-from deeprel.v1.matcher_pb2_grpc import MatcherServiceStub
-from deeprel.v1.synth_pb2_grpc import SynthServiceStub
+import grpc
+
+from coordinator.cluster.endpoint import MATCHER, SYNTHESIZER
+from coordinator.cluster.fleet import Fleet
+from coordinator.cluster.pool import Pool
 
 
 class Services:
     def __init__(
-        self, executor: str, matcher: str, synth: str, other_executors: Sequence[str] = ()
+        self, fleet: Fleet, matcher: Sequence[str], synth: Sequence[str], patience: float
     ) -> None:
-        self._targets = [connect(address) for address in (executor, *other_executors)]
-        self.channels = {
-            "executor": self._targets[0],
-            "matcher": connect(matcher),
-            "synthesizer": connect(synth),
-        }
-        self.executors = [ExecutorServiceStub(channel) for channel in self._targets]
-        self.executor = self.executors[0]
-        self.matcher = MatcherServiceStub(self.channels["matcher"])
-        self.synth = SynthServiceStub(self.channels["synthesizer"])
+        """Without patience they are one local command's, and what dies does not come back."""
+        self.fleet = fleet
+        self.patience = patience
+        self.local = not patience
+        self.matcher = Pool(MATCHER, matcher, patience)
+        self.synth = Pool(SYNTHESIZER, synth, patience)
 
-    def of_member(self, member: int) -> "Services":
-        """The same with the executor of a matrix's target, from 1. With 0, the first."""
-        if not 0 <= member <= len(self.executors):
-            raise BadSettings(f"The coordinator has no executor number {member}.")
-        chosen, place = copy.copy(self), max(member - 1, 0)
-        chosen.channels = {**self.channels, "executor": self._targets[place]}
-        chosen.executor = self.executors[place]
-        return chosen
+    def problems(self) -> list[str]:
+        """Asks the matcher and the synthesizer whether they are there."""
+        probes = [(e, e.probe()) for pool in (self.matcher, self.synth) for e in pool.endpoints]
+        return [
+            f"The {endpoint.service} at {endpoint.address} cannot be reached: {probe.details()}"
+            for endpoint, probe in probes
+            if probe.code() is not grpc.StatusCode.OK
+        ]
+
+    def close(self) -> None:
+        for part in (self.fleet, self.matcher, self.synth):
+            part.close()

@@ -4,11 +4,11 @@ import time
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 from coordinator.campaign import policy
 from coordinator.campaign.calls import OutOfTime
 from coordinator.campaign.context import Context
+from coordinator.cluster.request import Request
 from coordinator.errors import Refusal
 from coordinator.inputs import SeedInput
 from deeprel.model.api import called_api
@@ -56,17 +56,17 @@ def _responses(
     """Keeps one request open for each worker, and yields the answers in order."""
     phase = f"loading seeds from {path.name}"
     context.enter_phase(phase)
-    calls, executor = context.calls, context.calls.services.executor
-    streams: deque[Any] = deque()
+    calls = context.calls
+    streams: deque[Request] = deque()
     try:
         for request in requests:
             timeout = min(deadline - time.monotonic(), policy.REQUEST_SECONDS)
-            streams.append(calls.track(executor.Admit(request, timeout=timeout)))
+            streams.append(calls.start(calls.executors, "Admit", request, timeout))
             if len(streams) > context.workers:
-                yield from calls.stream("executor", streams.popleft())
+                yield from calls.result(streams.popleft())
                 context.enter_phase(phase)
         while streams:
-            yield from calls.stream("executor", streams.popleft())
+            yield from calls.result(streams.popleft())
     finally:
         for stream in streams:
             stream.cancel()

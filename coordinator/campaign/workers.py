@@ -1,42 +1,37 @@
-"""Keeps the executor's workers supplied, and accounts for their time by activity."""
+"""Keeps the executors' workers supplied, and accounts for their time by activity."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, MutableMapping
-from dataclasses import dataclass
 from typing import Any
 
 from coordinator.campaign import policy
 from coordinator.campaign.calls import Calls
+from coordinator.cluster.request import Request
 
 _METHODS = {"verify": "Verify", "fuzz": "Fuzz", "slow": "Fuzz", "examine": "Examine"}
 
 
-@dataclass(eq=False)
-class _Job:
-    activity: str
-    started: float
-
-
 class Workers:
-    def __init__(self, calls: Calls, count: int, seconds: MutableMapping[str, float]) -> None:
-        self.count = count
+    def __init__(self, calls: Calls, seconds: MutableMapping[str, float]) -> None:
+        self.running = 0
         self._calls = calls
+        self._pool = calls.executors
         self._seconds = seconds
-        self._jobs: list[_Job] = []
+        self._doing: Counter[str] = Counter()
         self._timed: Counter[str] = Counter()
         self._timed_seconds: dict[str, float] = dict.fromkeys(_METHODS, 0.0)
 
     @property
-    def running(self) -> int:
-        return len(self._jobs)
+    def count(self) -> int:
+        """It follows the executors as they come and go. While there is none, one job waits."""
+        return max(self._pool.workers, 1)
 
     @property
     def have_room(self) -> bool:
-        return len(self._jobs) < self.count + policy.SPARE_REQUESTS
+        return self.running < self.count + policy.SPARE_REQUESTS * len(self._pool.ready)
 
     def are_doing(self, activity: str) -> bool:
-        return any(job.activity == activity for job in self._jobs)
+        return self._doing[activity] > 0
 
     def share(self, activity: str) -> float:
         return self._seconds.get(activity, 0.0) / (sum(self._seconds.values()) or 1.0)
@@ -45,23 +40,16 @@ class Workers:
         return (self._timed_seconds[activity] + guess) / (self._timed[activity] + 1)
 
     def send(self, activity: str, request: Any, then: Callable[[Any], None]) -> None:
-        job = _Job(activity, time.monotonic())
-        self._jobs.append(job)
+        method = _METHODS[activity]
 
-        def finish(response: Any) -> None:
-            self._account(job)
-            then(response)
+        def finish(done: Request) -> None:
+            self.running -= 1
+            self._doing[activity] -= 1
+            self._timed[activity] += 1
+            self._timed_seconds[activity] += done.seconds
+            self._seconds[activity] = self._seconds.get(activity, 0.0) + done.seconds
+            then(self._calls.answer(done, f"{method.lower()} {request.source.name}"))
 
-        method = getattr(self._calls.services.executor, _METHODS[activity])
-        purpose = f"{_METHODS[activity].lower()} {request.source.name}"
-        self._calls.send("executor", method, request, purpose, finish)
-
-    def _account(self, job: _Job) -> None:
-        now = time.monotonic()
-        self._timed[job.activity] += 1
-        self._timed_seconds[job.activity] += now - job.started
-        self._seconds[job.activity] = self._seconds.get(job.activity, 0.0) + now - job.started
-        self._jobs.remove(job)
-        # The oldest queued request gets the worker; its wait until now was not work.
-        if len(self._jobs) >= self.count:
-            self._jobs[self.count - 1].started = now
+        self.running += 1
+        self._doing[activity] += 1
+        self._calls.start(self._pool, method, request, then=finish)

@@ -9,10 +9,11 @@ from typing import Annotated, NoReturn
 import grpc
 import typer
 
-from coordinator.cli import bisect, exits, fuzz, matrix, nightly, results
+from coordinator.cli import bisect, exits, fuzz, matrix, nightly, results, server
 from coordinator.cli.local import PACKAGES, Service
 from coordinator.reports.plain import printable
 from deeprel import __version__
+from deeprel.environment import SetupError
 
 DEBUG_VARIABLE = "DEEPREL_DEBUG"
 
@@ -26,6 +27,7 @@ app = typer.Typer(
 for command in (
     *(fuzz.fuzz, matrix.matrix, bisect.bisect, results.report, results.show),
     *(results.relations, results.seeds, nightly.baseline, nightly.mark),
+    *(server.targets, server.campaigns, server.cancel),
 ):
     app.command()(command)
 
@@ -62,6 +64,8 @@ def run() -> None:
         app(prog_name="deeprel")
     except exits.CommandError as error:
         _fail(error)
+    except SetupError as error:
+        _fail(exits.CommandError(str(error)))
     except grpc.RpcError as error:
         _fail(exits.from_rpc(error))
     except KeyboardInterrupt:

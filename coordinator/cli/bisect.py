@@ -11,9 +11,19 @@ from typer import Option
 from coordinator.cli import exits
 from coordinator.cli.config import Config
 from coordinator.cli.environments import environment, interpreter
-from coordinator.cli.local import local_coordinator, local_executor
+from coordinator.cli.local import local_executor
 from coordinator.cli.matrix import chosen_builds
-from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Pythons, Versions, Workdir
+from coordinator.cli.options import (
+    DEFAULT_WORKDIR,
+    CampaignId,
+    Database,
+    FindingId,
+    Pythons,
+    Server,
+    Versions,
+    Workdir,
+)
+from coordinator.cli.remote import reader
 from coordinator.cli.results import the_finding
 from coordinator.labels import PRESENCE
 from coordinator.reports.plain import one_line
@@ -33,6 +43,8 @@ def bisect(
     ] = None,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """Find the first bad or first fixed version of a finding. Give the oldest version first."""
@@ -42,12 +54,13 @@ def bisect(
         raise exits.CommandError(
             "Bisecting needs two versions. Give --versions A,B,... or --python."
         )
-    with local_coordinator(workdir, database) as client:
-        campaign, reported = client.campaign(), the_finding(client, finding)
+    with reader(server, workdir, database) as client:
+        chosen = client.campaign(campaign)
+        reported = the_finding(client, chosen.id, finding)
     if not reported.finding.reproducer:
         raise exits.CommandError(f"{finding} was not examined, so it has no reproducer.")
-    showing = zip(campaign.members, reported.present, strict=True)
-    target = next((m.target for m, p in showing if p == PRESENCE_PRESENT), campaign.target)
+    showing = zip(chosen.members, reported.present, strict=True)
+    target = next((m.target for m, p in showing if p == PRESENCE_PRESENT), chosen.target)
     request = ReplayRequest(finding=reported.finding, device=target.device)
     arguments = [f"--library={target.library}", f"--device={target.device}", "--workers=1"]
     arguments += [f"--module={name}" for name in module or ()]

@@ -16,7 +16,7 @@ from coordinator.cli.baseline_file import BaselinePath
 from coordinator.cli.config import Config
 from coordinator.cli.exits import CommandError
 from coordinator.cli.local import Service
-from coordinator.cli.options import DEFAULT_WORKDIR, Database, Workdir, parse_duration
+from coordinator.cli.options import DEFAULT_WORKDIR, Database, Server, Workdir, parse_duration
 from deeprel.tolerance import parse_tolerance
 from deeprel.v1.coordinator_pb2 import Settings
 
@@ -89,6 +89,7 @@ class CampaignOptions:
     ] = None
     workdir: Workdir = DEFAULT_WORKDIR
     database: Database = ""
+    server: Server = ""
     config: Config = None
 
     def settings(self) -> Settings:
@@ -109,6 +110,21 @@ class CampaignOptions:
             )
         except ValueError as error:
             raise CommandError(f"An option cannot be used. {error}") from error
+
+    def refuse_local_ones(self, **others: object) -> None:
+        """Turns down the options that a server cannot follow."""
+        if self.seeds or self.docs:
+            raise CommandError(
+                "--seeds and --docs name files that a server cannot read. "
+                "Leave them out, or run without --server."
+            )
+        names = ("workers", "module", "tolerance", "model", "qdrant_url")
+        for name, value in {**others, **{name: getattr(self, name) for name in names}}.items():
+            if value:
+                raise CommandError(
+                    f"--{name.replace('_', '-')} is fixed when the server's services start. "
+                    "Set it there, or run without --server."
+                )
 
     def services(self, targets: list[tuple[str, str]]) -> list[tuple[Service, list[str]]]:
         """With one executor for each pair of an interpreter and a device."""

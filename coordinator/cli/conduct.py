@@ -30,6 +30,8 @@ def follow(client: Client, started: pb.StartCampaignResponse, baseline: Baseline
                 view.say(
                     f"Resuming {what} after {spent}." if started.resumed else f"Fuzzing {what}."
                 )
+            if campaign.settings.target:
+                view.say(f"It is the campaign {campaign.id}.")
             for update in client.watch(campaign.id):
                 campaign = update.campaign
                 view.update(update)

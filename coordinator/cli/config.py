@@ -75,6 +75,7 @@ def _several(one: Reader) -> Reader:
 
 _KEYS: dict[str, Reader] = {
     **dict.fromkeys(("library", "device", "model", "qdrant-url", "database"), _text),
+    **dict.fromkeys(("server", "target"), _text),
     **dict.fromkeys(("api", "skip", "module", "twin"), _several(_text)),
     **dict.fromkeys(("cases", "workers", "top-k", "iterations"), _count),
     **dict.fromkeys(("docs", "workdir", "baseline"), _path),
@@ -90,6 +91,7 @@ _MATRIX_KEYS = {
     "python": _several(_program),
     "versions": _several(_text),
     "device": _several(_text),
+    "target": _several(_text),
 }
 
 
@@ -104,7 +106,7 @@ def read_config(path: Path, for_matrix: bool) -> dict[str, Any]:
     if for_matrix:
         if "versions" in matrix:
             values.pop("python", None)
-        values |= {key: [values[key]] for key in ("python", "device") if key in values} | matrix
+        values |= {key: [values[key]] for key in _MATRIX_KEYS if key in values} | matrix
     return values
 
 

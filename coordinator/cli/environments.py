@@ -12,6 +12,7 @@ from pathlib import Path
 
 from coordinator.cli.exits import CommandError
 from deeprel.cache import cache_folder
+from deeprel.environment import without_secrets
 
 _MINORS = range(14, 8, -1)
 # What the releases before some version need, and do not declare.
@@ -83,7 +84,7 @@ def _build(folder: Path, wanted: list[str]) -> None:
 
 def _failure(command: list[str]) -> str:
     # With PYTHONPATH, pip would take what it finds there for installed.
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables = {name: value for name, value in without_secrets().items() if name != "PYTHONPATH"}
     run = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", env=variables
     )

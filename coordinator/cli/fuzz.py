@@ -1,4 +1,4 @@
-"""`deeprel fuzz`: starts the four services and follows one campaign to its end."""
+"""`deeprel fuzz`: follows one campaign to its end, on a server or on services of its own."""
 
 import sys
 import time
@@ -12,6 +12,7 @@ from coordinator.cli.campaign_options import CampaignOptions, takes_campaign_opt
 from coordinator.cli.conduct import conclude, follow, require_results
 from coordinator.cli.environments import interpreter
 from coordinator.cli.local import local_coordinator
+from coordinator.cli.remote import choose_target, refuse_targets, remote_coordinator
 from coordinator.reports.results import fetch_results
 
 
@@ -21,12 +22,26 @@ def fuzz(
     python: Annotated[
         str | None, Option(metavar="PATH", help="Interpreter that has the library [default: this].")
     ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="cpu, cuda:0, ...")] = "cpu",
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cpu, cuda:0, ... [default: cpu].")
+    ] = None,
+    target: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A target of --server [default: the one that fits]."),
+    ] = None,
 ) -> None:
     """Look for bugs in a library."""
     settings, baseline = options.settings(), read_baseline(options.baseline)
-    services = options.services([(interpreter(python or sys.executable), device)])
-    with local_coordinator(options.workdir, options.database, services) as client:
+    if options.server:
+        options.refuse_local_ones(python=python)
+        coordinator = remote_coordinator(options.server)
+    else:
+        refuse_targets(target)
+        services = options.services([(interpreter(python or sys.executable), device or "cpu")])
+        coordinator = local_coordinator(options.workdir, options.database, services)
+    with coordinator as client:
+        if options.server:
+            settings.target = choose_target(client, options.library, device, target).name
         started = client.start(settings, options.fresh, time.monotonic() - STARTED)
         campaign = follow(client, started, baseline)
         require_results(campaign)

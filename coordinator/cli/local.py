@@ -15,7 +15,12 @@ from pathlib import Path
 from coordinator.cli.exits import BAD_INPUT, TOOL_FAILED, CommandError
 from deeprel.channel import connect
 from deeprel.client import Client
-from deeprel.environment import DATABASE_VARIABLE
+from deeprel.environment import (
+    DATABASE_PASSWORD_VARIABLE,
+    DATABASE_VARIABLE,
+    QDRANT_KEY_VARIABLE,
+    without_secrets,
+)
 from deeprel.v1.executor_pb2_grpc import ExecutorServiceStub
 
 
@@ -31,6 +36,10 @@ PACKAGES = {
     Service.MATCHER: "matcher_svc",
     Service.SYNTH: "synth_svc",
     Service.EXECUTOR: "executor_svc",
+}
+_OWN_SECRET = {
+    Service.COORDINATOR: DATABASE_PASSWORD_VARIABLE,
+    Service.MATCHER: QDRANT_KEY_VARIABLE,
 }
 _STOP_SECONDS = 5.0
 _POLL_SECONDS = 0.1
@@ -61,7 +70,7 @@ def local_coordinator(
     """Starts a coordinator, and the other services with their arguments. Alone, it only reads."""
     logs = _log_folder(workdir) if others else None
     with contextlib.closing(_Children(logs, database)) as children:
-        arguments = [f"--workdir={workdir}", *["--marks"] * marks]
+        arguments = [f"--workdir={workdir}", "--local", *["--marks"] * marks]
         for service, own in others:
             arguments.append(f"--{service}={children.start(service, own)}")
         address = children.start(Service.COORDINATOR, arguments)
@@ -103,6 +112,7 @@ class _Children:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=without_secrets(),
             start_new_session=True,
             bufsize=0,
         )
@@ -118,7 +128,7 @@ class _Children:
         number = sum(child.service is service for child in self._children) + 1
         name = f"{service}-{number}" if number > 1 else service
         address = f"unix:{self._folder / name}"
-        environment = {k: v for k, v in os.environ.items() if k != DATABASE_VARIABLE}
+        environment = without_secrets(_OWN_SECRET.get(service, ""))
         if service is Service.COORDINATOR:
             environment[DATABASE_VARIABLE] = self._database
         module = [sys.executable, "-P", "-m", PACKAGES[service]]

@@ -18,6 +18,7 @@ from coordinator.cli.conduct import conclude, follow, require_results
 from coordinator.cli.environments import environment, interpreter, split_versions
 from coordinator.cli.local import local_coordinator
 from coordinator.cli.options import Pythons, Versions, is_typed
+from coordinator.cli.remote import choose_target, refuse_targets, remote_coordinator
 from coordinator.errors import BadSettings
 from coordinator.reports.plain import one_line
 from coordinator.reports.results import fetch_results
@@ -39,6 +40,9 @@ def matrix(
         list[str] | None,
         Option(metavar="NAME", help="cpu, cuda:0, ...; repeatable [default: cpu]."),
     ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A target of --server; repeatable.")
+    ] = None,
 ) -> None:
     """Compare versions or devices. Give the oldest version and the most trusted device first."""
     baseline, devices = read_baseline(options.baseline), device or ["cpu"]
@@ -47,17 +51,24 @@ def matrix(
     except BadSettings as error:
         raise exits.CommandError(str(error)) from error
     pythons, releases = chosen_builds(context, python, versions)
-    if max(len(pythons) + len(releases), 1) * len(devices) < 2:
-        raise exits.CommandError(
-            "A matrix needs two targets. Repeat --python or --device, or give --versions A,B."
-        )
     before = time.monotonic()
-    members, targets = _plan(
-        options.library, pythons or [sys.executable] * (not releases), releases, devices
-    )
+    members: list[pb.Member] = []
+    if options.server:
+        options.refuse_local_ones(python=pythons, versions=releases, device=device)
+        if len(set(target or ())) < 2:
+            raise exits.CommandError("A matrix needs two targets. Repeat --target.")
+        coordinator = remote_coordinator(options.server)
+    else:
+        refuse_targets(target)
+        members, targets = _plan(options.library, pythons, releases, devices)
+        services = options.services(targets)
+        coordinator = local_coordinator(options.workdir, options.database, services)
     # Building environments comes on top of the budget.
     began = STARTED + time.monotonic() - before
-    with local_coordinator(options.workdir, options.database, options.services(targets)) as client:
+    with coordinator as client:
+        for name in dict.fromkeys(target or ()):
+            chosen = choose_target(client, options.library, None, name)
+            members.append(pb.Member(name=name, target=chosen.target))
         campaign = _fuzz_members(client, settings, options.fresh, members, baseline)
         if campaign.state != pb.CAMPAIGN_STATE_INTERRUPTED:
             started = client.start(settings, True, time.monotonic() - began, members)
@@ -81,6 +92,11 @@ def chosen_builds(
 def _plan(
     library: str, pythons: list[str], releases: list[str], devices: list[str]
 ) -> tuple[list[pb.Member], list[tuple[str, str]]]:
+    pythons = pythons or [sys.executable] * (not releases)
+    if (len(pythons) + len(releases)) * len(devices) < 2:
+        raise exits.CommandError(
+            "A matrix needs two targets. Repeat --python or --device, or give --versions A,B."
+        )
     members, targets = [], []
     for place, name in enumerate([*releases, *pythons]):
         try:
@@ -107,7 +123,7 @@ def _fuzz_members(
     own.budget_seconds *= _FUZZING_SHARE / len(members)
     last, refusal = None, ""
     for own.member, member in enumerate(members, 1):
-        campaign = pb.Campaign()
+        campaign, own.target = pb.Campaign(), member.name
         try:
             if not member.error:
                 campaign = follow(client, client.start(own, fresh), baseline)

@@ -9,8 +9,15 @@ from typer import Argument, Option
 
 from coordinator.cli.baseline_file import DEFAULT_BASELINE, read_baseline, update_baseline
 from coordinator.cli.config import Config
-from coordinator.cli.local import local_coordinator
-from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Workdir
+from coordinator.cli.options import (
+    DEFAULT_WORKDIR,
+    CampaignId,
+    Database,
+    FindingId,
+    Server,
+    Workdir,
+)
+from coordinator.cli.remote import reader
 from coordinator.cli.results import the_finding
 from coordinator.findings import NOT_EXAMINED
 from coordinator.labels import MARKS
@@ -33,12 +40,14 @@ def baseline(
     ] = False,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """Add the latest campaign's findings to a baseline file."""
     known = read_baseline(baseline if baseline.exists() else None)
-    with local_coordinator(workdir, database) as client:
-        results = fetch_results(client, client.campaign(), known)
+    with reader(server, workdir, database) as client:
+        results = fetch_results(client, client.campaign(campaign), known)
     new = [
         reported
         for reported in results.findings
@@ -56,11 +65,13 @@ def mark(
     note: Annotated[str, Option(metavar="TEXT", help="A reason, or a report's link.")] = "",
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """Record your verdict on a finding, for this and all later campaigns."""
     number = next((number for number, name in MARKS.items() if name == verdict), 0)
-    with local_coordinator(workdir, database, marks=True) as client:
-        found = the_finding(client, finding).finding
+    with reader(server, workdir, database, marks=True) as client:
+        found = the_finding(client, campaign, finding).finding
         client.mark(found.fingerprints, pb.Mark.ValueType(number), note)
     print(f"{found.fingerprints[0]} {verdict}: {one_line(found.title)}", file=sys.stderr)

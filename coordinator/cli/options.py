@@ -7,8 +7,9 @@ from typing import IO, Annotated
 import typer
 from rich.console import Console
 
-from deeprel.environment import DATABASE_VARIABLE
+from deeprel.environment import DATABASE_VARIABLE, TOKEN_VARIABLE
 
+SERVER_VARIABLE = "DEEPREL_SERVER"
 DEFAULT_WORKDIR = Path(".deeprel")
 Workdir = Annotated[Path, typer.Option(metavar="DIR", help="This project's store and logs.")]
 Database = Annotated[
@@ -19,6 +20,18 @@ Database = Annotated[
         show_default=False,
         help="Keep the store in PostgreSQL instead of the workdir.",
     ),
+]
+Server = Annotated[
+    str,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar=SERVER_VARIABLE,
+        show_default=False,
+        help=f"Use this coordinator, with the token in ${TOKEN_VARIABLE}.",
+    ),
+]
+CampaignId = Annotated[
+    str, typer.Option(metavar="ID", show_default=False, help="A campaign [default: the latest].")
 ]
 FindingId = Annotated[
     str, typer.Argument(help="Its id or any of its fingerprints, or the start of one.")

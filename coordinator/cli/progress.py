@@ -31,6 +31,7 @@ class ProgressView:
                 console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
             )
         self._warnings = 0
+        self._announced: set[str] = set()
         self._logged_stages: set[str] = set()
         self._logged_at = -math.inf
         self._cases: deque[tuple[float, int]] = deque()
@@ -53,7 +54,9 @@ class ProgressView:
             self._console.print(Text.assemble(("warning: ", "yellow"), printable(warning)))
         self._warnings = len(campaign.warnings)
         for bug in update.new_bugs:
-            if not self._baseline.entry_for(bug):
+            # A coordinator that starts again may find its last bugs again.
+            if not self._baseline.entry_for(bug) and bug.fingerprints[0] not in self._announced:
+                self._announced.add(bug.fingerprints[0])
                 self._console.print(Text.assemble("found ", headline(bug)))
         if not campaign.phase:
             return
@@ -76,7 +79,7 @@ class ProgressView:
         while now - self._cases[0][0] > _RATE_SECONDS:
             self._cases.popleft()
         since, before = self._cases[0]
-        rate = (stats.counts.cases - before) / (now - since) if now > since else 0
+        rate = max(stats.counts.cases - before, 0) / (now - since) if now > since else 0
         return (
             f"{stats.covered_apis:,}/{stats.apis:,} APIs, {counted(stats.relations, 'relation')}, "
             f"{counted(stats.counts.cases, 'case')} ({rate:,.0f}/s), "

@@ -1,4 +1,4 @@
-"""The commands that read the latest campaign: report, show, relations and seeds."""
+"""The commands that read a campaign: report, show, relations and seeds."""
 
 import io
 import json
@@ -13,8 +13,16 @@ from coordinator.baseline import Baseline
 from coordinator.cli.baseline_file import BaselinePath, read_baseline
 from coordinator.cli.config import Config
 from coordinator.cli.exits import CommandError
-from coordinator.cli.local import local_coordinator
-from coordinator.cli.options import DEFAULT_WORKDIR, Database, FindingId, Workdir, console
+from coordinator.cli.options import (
+    DEFAULT_WORKDIR,
+    CampaignId,
+    Database,
+    FindingId,
+    Server,
+    Workdir,
+    console,
+)
+from coordinator.cli.remote import reader
 from coordinator.reports.finding_report import as_issue, as_pytest, as_text
 from coordinator.reports.html_report import html_report
 from coordinator.reports.json_report import json_report
@@ -56,12 +64,14 @@ def report(
     baseline: BaselinePath = None,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """Report on the latest campaign."""
     buffer, known = io.StringIO(), read_baseline(baseline)
-    with local_coordinator(workdir, database) as client:
-        results = fetch_results(client, client.campaign(), known)
+    with reader(server, workdir, database) as client:
+        results = fetch_results(client, client.campaign(campaign), known)
         if format is ReportFormat.TEXT:
             console(buffer if output else None).print(text_report(results, everything))
         else:
@@ -80,12 +90,14 @@ def show(
     ] = FindingFormat.TEXT,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """Show a finding's verdict, evidence and reproducer."""
-    with local_coordinator(workdir, database) as client:
-        campaign = client.campaign()
-        reported = the_finding(client, finding)
+    with reader(server, workdir, database) as client:
+        chosen = client.campaign(campaign)
+        reported = the_finding(client, chosen.id, finding)
     found = reported.finding
     if format is FindingFormat.TEXT:
         console().print(as_text(reported))
@@ -95,7 +107,7 @@ def show(
         print(printable(found.reproducer).rstrip())
     else:
         sys.stdout.write(
-            as_issue(found, campaign)
+            as_issue(found, chosen)
             if format is FindingFormat.ISSUE
             else as_pytest([reported], Baseline())
         )
@@ -105,11 +117,13 @@ def relations(
     api: Annotated[str, Argument(help="A name or an alias.")],
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """List an API's verified relations and their evidence."""
-    with local_coordinator(workdir, database) as client:
-        verified = list(client.relations(api=api))
+    with reader(server, workdir, database) as client:
+        verified = list(client.relations(campaign, api))
     if not verified:
         print(f"{api} has no verified relations.", file=sys.stderr)
     out = console()
@@ -126,14 +140,16 @@ def seeds(
     ] = None,
     workdir: Workdir = DEFAULT_WORKDIR,
     database: Database = "",
+    server: Server = "",
+    campaign: CampaignId = "",
     config: Config = None,
 ) -> None:
     """List or export the latest campaign's seeds."""
-    with local_coordinator(workdir, database) as client:
-        campaign = client.campaign()
-        calls = [call for entry in client.seeds(campaign.id, api) for call in _calls(entry)]
+    with reader(server, workdir, database) as client:
+        chosen = client.campaign(campaign)
+        calls = [call for entry in client.seeds(chosen.id, api) for call in _calls(entry)]
     if export:
-        _export(export, campaign.target.library, [call for call, _ in calls])
+        _export(export, chosen.target.library, [call for call, _ in calls])
     elif not calls:
         print(f"{api or 'The campaign'} has no seeds.", file=sys.stderr)
     else:
@@ -153,12 +169,12 @@ def _document(client: Client, results: Results, format: ReportFormat) -> str:
     return html_report(whole) if format is ReportFormat.HTML else json.dumps(whole, indent=1) + "\n"
 
 
-def the_finding(client: Client, prefix: str) -> ReportedFinding:
-    """Of the latest campaign, or one that it found to be fixed."""
+def the_finding(client: Client, campaign: str, prefix: str) -> ReportedFinding:
+    """Of the campaign, or one that it found to be fixed."""
     prefix = prefix.lower()
-    matches = list(client.findings(fingerprint=prefix)) or [
+    matches = list(client.findings(campaign, prefix)) or [
         fixed
-        for fixed in client.fixed()
+        for fixed in client.fixed(campaign)
         if any(key.startswith(prefix) for key in fixed.finding.fingerprints)
     ]
     if not matches:

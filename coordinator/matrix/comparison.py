@@ -11,10 +11,11 @@ from coordinator.campaign.context import Context
 from coordinator.campaign.parallel import in_parallel
 from coordinator.errors import NotFound
 from coordinator.findings import merge
-from coordinator.listings import Listings, stored_campaign
+from coordinator.listings import Listings
 from coordinator.matrix.changes import Subject, compare_batch
 from coordinator.matrix.targets import Targets
 from coordinator.matrix.trend import trend
+from coordinator.store.campaigns import stored_campaign
 from coordinator.store.tables import ResultRow
 from deeprel.v1 import coordinator_pb2 as pb
 from deeprel.v1.executor_pb2 import ReplayRequest

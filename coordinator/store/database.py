@@ -1,14 +1,15 @@
 """Opens the store: the workdir's SQLite file, or a database by URL."""
 
 import fcntl
+import logging
 import os
 import time
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy import URL, Engine, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError, SQLAlchemyError
 
 from coordinator.errors import Refusal
 
@@ -16,6 +17,17 @@ FILE_NAME = "deeprel.db"
 MIGRATIONS = Path(__file__).parent / "migrations"
 # The coordinator of a command that was just killed needs a moment to store its last results.
 _LOCK_WAIT_SECONDS = 4.0
+_RETRY_SECONDS = 1.0
+_MIGRATION_LOCK = int.from_bytes(b"deeprel")
+# A server that vanishes closes no connection, and the system would wait for a quarter of an hour.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": "10",
+    "tcp_user_timeout": "20000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+}
+
+_log = logging.getLogger(__name__)
 
 
 def open_for_writing(workdir: Path, url: str = "") -> Engine:
@@ -26,6 +38,24 @@ def open_for_writing(workdir: Path, url: str = "") -> Engine:
         event.listen(engine, "connect", _use_write_ahead_log)
     migrate(engine)
     return engine
+
+
+def open_for_serving(workdir: Path, url: str, wait_seconds: float) -> Engine:
+    """Like `open_for_writing`, but waits for a database server, with which it needs no workdir."""
+    if not url or _engine(url).dialect.name == "sqlite":
+        return open_for_writing(workdir, url)
+    engine, deadline, told = _engine(url), time.monotonic() + wait_seconds, ""
+    while True:
+        try:
+            migrate(engine)
+            return engine
+        except Refusal as refusal:
+            if not is_outage(engine, refusal.__cause__) or time.monotonic() > deadline:
+                raise
+            if told != str(refusal):
+                told = str(refusal)
+                _log.warning("Waiting up to %g seconds. %s", wait_seconds, told)
+            time.sleep(_RETRY_SECONDS)
 
 
 def open_for_reading(workdir: Path, url: str = "") -> Engine:
@@ -62,6 +92,9 @@ def migrate(engine: Engine) -> None:
             if engine.dialect.name == "sqlite":
                 # The driver starts no transaction for DDL, and half a schema would be unusable.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif engine.dialect.name == "postgresql":
+                # A migration job and a coordinator can start at the same moment.
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except SQLAlchemyError as error:
@@ -73,6 +106,11 @@ def migrate(engine: Engine) -> None:
 def brief(error: SQLAlchemyError) -> str:
     """The driver's own words, without the statement and its parameters."""
     return str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+
+
+def is_outage(engine: Engine, error: BaseException | None) -> bool:
+    """Whether the database server is away, as opposed to refusing what it was asked."""
+    return engine.dialect.name != "sqlite" and isinstance(error, (OperationalError, InterfaceError))
 
 
 def _claim(workdir: Path) -> None:
@@ -116,6 +154,8 @@ def _engine(address: str | URL) -> Engine:
             url = url.set(drivername="postgresql+psycopg")
         if url.get_backend_name() == "sqlite":
             return create_engine(url, connect_args={"timeout": 30})
+        if url.get_backend_name() == "postgresql":
+            url = url.set(query={**_POSTGRES_TIMEOUTS, **url.query})
         return create_engine(url, pool_pre_ping=True)
     except (ArgumentError, ValueError) as error:
         raise Refusal(

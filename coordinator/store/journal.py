@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from sqlalchemy import Engine, update
-from sqlmodel import Session, col, select
+from sqlmodel import Session, select
 
 from coordinator.errors import Failure
 from coordinator.store.tables import ApiRow, CampaignRow, GroupRow, ResultRow, SourceRow
@@ -18,7 +18,7 @@ class Journal:
     def __init__(self, engine: Engine, campaign: str, key: str, revision: int = 0) -> None:
         self.campaign = campaign
         self._key = key
-        self._revision = revision
+        self.revision = revision
         self._started_at = time.time()
         self._session = Session(engine, autoflush=False, expire_on_commit=False)
 
@@ -33,28 +33,20 @@ class Journal:
         values = {
             "finished": campaign.state == CAMPAIGN_STATE_FINISHED,
             "started_at": self._started_at,
-            "revision": self._revision + 1,
+            "revision": self.revision + 1,
             "campaign": campaign.SerializeToString(),
         }
         table = CampaignRow.metadata.tables["campaigns"]
         connection = self._session.connection()
-        if self._revision == 0:
+        if self.revision == 0:
             connection.execute(table.insert(), {"id": self.campaign, "key": self._key, **values})
         else:
-            ours = (table.c.id == self.campaign) & (table.c.revision == self._revision)
+            ours = (table.c.id == self.campaign) & (table.c.revision == self.revision)
             if not connection.execute(update(table).where(ours), values).rowcount:
                 raise Failure("Another coordinator has taken this campaign over.")
         self._session.commit()
-        self._revision += 1
+        self.revision += 1
 
     def close(self) -> None:
         """Drops what was not committed."""
         self._session.close()
-
-
-def find_unfinished(engine: Engine, key: str) -> CampaignRow | None:
-    """The latest campaign with this key, unless it finished: --fresh abandons the earlier ones."""
-    query = select(CampaignRow).where(CampaignRow.key == key)
-    with Session(engine) as session:
-        row = session.exec(query.order_by(col(CampaignRow.started_at).desc()).limit(1)).first()
-    return None if row is None or row.finished else row

@@ -5,6 +5,8 @@ isort:skip_file
 
 from collections import abc as _abc
 from deeprel.v1 import executor_pb2 as _executor_pb2
+from deeprel.v1 import expr_pb2 as _expr_pb2
+from deeprel.v1 import matcher_pb2 as _matcher_pb2
 from deeprel.v1 import model_pb2 as _model_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -29,11 +31,11 @@ class _CampaignStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Campaig
     DESCRIPTOR: _descriptor.EnumDescriptor
     CAMPAIGN_STATE_UNSPECIFIED: _CampaignState.ValueType  # 0
     CAMPAIGN_STATE_RUNNING: _CampaignState.ValueType  # 1
-    """Also left behind by a coordinator that was killed."""
+    """Also left behind by a coordinator that was killed. A server resumes these when it starts."""
     CAMPAIGN_STATE_FINISHED: _CampaignState.ValueType  # 2
     CAMPAIGN_STATE_INTERRUPTED: _CampaignState.ValueType  # 3
     CAMPAIGN_STATE_REFUSED: _CampaignState.ValueType  # 4
-    """Its settings or inputs could not be used. It is not stored."""
+    """Its settings or inputs could not be used. It has no results, and is never the latest."""
     CAMPAIGN_STATE_FAILED: _CampaignState.ValueType  # 5
     """A service or the store failed."""
 
@@ -42,11 +44,11 @@ class CampaignState(_CampaignState, metaclass=_CampaignStateEnumTypeWrapper):
 
 CAMPAIGN_STATE_UNSPECIFIED: CampaignState.ValueType  # 0
 CAMPAIGN_STATE_RUNNING: CampaignState.ValueType  # 1
-"""Also left behind by a coordinator that was killed."""
+"""Also left behind by a coordinator that was killed. A server resumes these when it starts."""
 CAMPAIGN_STATE_FINISHED: CampaignState.ValueType  # 2
 CAMPAIGN_STATE_INTERRUPTED: CampaignState.ValueType  # 3
 CAMPAIGN_STATE_REFUSED: CampaignState.ValueType  # 4
-"""Its settings or inputs could not be used. It is not stored."""
+"""Its settings or inputs could not be used. It has no results, and is never the latest."""
 CAMPAIGN_STATE_FAILED: CampaignState.ValueType  # 5
 """A service or the store failed."""
 Global___CampaignState: _TypeAlias = CampaignState  # noqa: Y015
@@ -142,6 +144,7 @@ class Settings(_message.Message):
     TWINS_FIELD_NUMBER: _builtins.int
     SKIP_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     budget_seconds: _builtins.float
     """Wall time. Default: 600, or no limit if there is a number of cases."""
     cases: _builtins.int
@@ -156,18 +159,18 @@ class Settings(_message.Message):
     only_seeds: _builtins.bool
     """Harvest no seeds from the library."""
     docs_path: _builtins.str
-    """A folder of HTML documentation on the coordinator's machine."""
+    """A folder of HTML documentation, likewise."""
     member: _builtins.int
-    """For one target of a matrix: the place of its executor among the coordinator's, from 1.
-    A glob in `apis` may then match nothing.
-    """
+    """For one target of a matrix: its place there, from 1. A glob in `apis` may then match nothing."""
+    target: _builtins.str
+    """A name from ListTargets."""
     @_builtins.property
     def apis(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Globs over names and aliases that choose the sources. Default: all."""
 
     @_builtins.property
     def seed_paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Scripts, test folders, exports and dumps on the coordinator's machine."""
+        """Scripts, test folders, exports and dumps. Only the coordinator of a local command reads them."""
 
     @_builtins.property
     def twins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -193,10 +196,11 @@ class Settings(_message.Message):
         twins: _abc.Iterable[_builtins.str] | None = ...,
         skip: _abc.Iterable[_builtins.str] | None = ...,
         member: _builtins.int = ...,
+        target: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "budget_seconds", b"budget_seconds", "cases", b"cases", "docs_path", b"docs_path", "iterations", b"iterations", "member", b"member", "only_seeds", b"only_seeds", "paper", b"paper", "random_seed", b"random_seed", "seed_paths", b"seed_paths", "skip", b"skip", "top_k", b"top_k", "twins", b"twins"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "budget_seconds", b"budget_seconds", "cases", b"cases", "docs_path", b"docs_path", "iterations", b"iterations", "member", b"member", "only_seeds", b"only_seeds", "paper", b"paper", "random_seed", b"random_seed", "seed_paths", b"seed_paths", "skip", b"skip", "target", b"target", "top_k", b"top_k", "twins", b"twins"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -376,10 +380,13 @@ class Member(_message.Message):
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     """Its own campaign; empty if it had none."""
     error: _builtins.str
     """Why it cannot be used, or stopped."""
+    name: _builtins.str
+    """Its name in ListTargets."""
     @_builtins.property
     def target(self) -> _model_pb2.Target:
         """As far as it is known, if the target cannot be used."""
@@ -390,10 +397,11 @@ class Member(_message.Message):
         campaign: _builtins.str = ...,
         target: _model_pb2.Target | None = ...,
         error: _builtins.str = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "error", b"error", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "error", b"error", "name", b"name", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -417,6 +425,9 @@ class Campaign(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     BUG_TEMPLATE_FIELD_NUMBER: _builtins.int
     MEMBERS_FIELD_NUMBER: _builtins.int
+    EXECUTORS_FIELD_NUMBER: _builtins.int
+    WORKERS_FIELD_NUMBER: _builtins.int
+    FRESH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     state: Global___CampaignState.ValueType
     error: _builtins.str
@@ -427,6 +438,11 @@ class Campaign(_message.Message):
     total: _builtins.int
     bug_template: _builtins.str
     """See DescribeResponse."""
+    executors: _builtins.int
+    """While it runs: the target's ready executors, and their workers."""
+    workers: _builtins.int
+    fresh: _builtins.bool
+    """It was started with `fresh`."""
     @_builtins.property
     def settings(self) -> Global___Settings:
         """With the defaults filled in."""
@@ -458,10 +474,13 @@ class Campaign(_message.Message):
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         bug_template: _builtins.str = ...,
         members: _abc.Iterable[Global___Member] | None = ...,
+        executors: _builtins.int = ...,
+        workers: _builtins.int = ...,
+        fresh: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "stats", b"stats", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bug_template", b"bug_template", "done", b"done", "error", b"error", "id", b"id", "members", b"members", "phase", b"phase", "settings", b"settings", "state", b"state", "stats", b"stats", "target", b"target", "total", b"total", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bug_template", b"bug_template", "done", b"done", "error", b"error", "executors", b"executors", "fresh", b"fresh", "id", b"id", "members", b"members", "phase", b"phase", "settings", b"settings", "state", b"state", "stats", b"stats", "target", b"target", "total", b"total", "warnings", b"warnings", "workers", b"workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -485,7 +504,7 @@ class StartCampaignRequest(_message.Message):
     def settings(self) -> Global___Settings: ...
     @_builtins.property
     def members(self) -> _containers.RepeatedCompositeFieldContainer[Global___Member]:
-        """Makes it a matrix, which compares these instead of fuzzing: one for each executor, in order."""
+        """Makes it a matrix, which compares these instead of fuzzing."""
 
     def __init__(
         self,
@@ -1067,3 +1086,310 @@ class MarkFindingResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MarkFindingResponse: _TypeAlias = MarkFindingResponse  # noqa: Y015
+
+@_typing.final
+class ListCampaignsRequest(_message.Message):
+    """Asks for campaigns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def page(self) -> Global___Page: ...
+    def __init__(
+        self,
+        *,
+        page: Global___Page | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCampaignsRequest: _TypeAlias = ListCampaignsRequest  # noqa: Y015
+
+@_typing.final
+class ListCampaignsResponse(_message.Message):
+    """A page of campaigns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGNS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def campaigns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Campaign]: ...
+    def __init__(
+        self,
+        *,
+        campaigns: _abc.Iterable[Global___Campaign] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaigns", b"campaigns", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCampaignsResponse: _TypeAlias = ListCampaignsResponse  # noqa: Y015
+
+@_typing.final
+class TargetStatus(_message.Message):
+    """A target that this coordinator can test."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    EXECUTORS_FIELD_NUMBER: _builtins.int
+    WORKERS_FIELD_NUMBER: _builtins.int
+    CAMPAIGN_REPLICAS_FIELD_NUMBER: _builtins.int
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    executors: _builtins.int
+    """Executors that have loaded the library, and their workers."""
+    workers: _builtins.int
+    campaign_replicas: _builtins.int
+    """The executors that it is given for a campaign; 0 if the coordinator does not scale it."""
+    campaign: _builtins.str
+    """The campaign that is running on it."""
+    problem: _builtins.str
+    """Why it has executors but none that is ready."""
+    @_builtins.property
+    def target(self) -> _model_pb2.Target:
+        """As its executors describe it, or else as its Deployment does."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        target: _model_pb2.Target | None = ...,
+        executors: _builtins.int = ...,
+        workers: _builtins.int = ...,
+        campaign_replicas: _builtins.int = ...,
+        campaign: _builtins.str = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "campaign_replicas", b"campaign_replicas", "executors", b"executors", "name", b"name", "problem", b"problem", "target", b"target", "workers", b"workers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TargetStatus: _TypeAlias = TargetStatus  # noqa: Y015
+
+@_typing.final
+class ListTargetsRequest(_message.Message):
+    """Asks for targets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def page(self) -> Global___Page: ...
+    def __init__(
+        self,
+        *,
+        page: Global___Page | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTargetsRequest: _TypeAlias = ListTargetsRequest  # noqa: Y015
+
+@_typing.final
+class ListTargetsResponse(_message.Message):
+    """A page of targets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGETS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___TargetStatus]: ...
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For people: one for each of the matcher and the synthesizer that cannot be reached."""
+
+    def __init__(
+        self,
+        *,
+        targets: _abc.Iterable[Global___TargetStatus] | None = ...,
+        next_page_token: _builtins.str = ...,
+        problems: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "problems", b"problems", "targets", b"targets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTargetsResponse: _TypeAlias = ListTargetsResponse  # noqa: Y015
+
+@_typing.final
+class MatchApiRequest(_message.Message):
+    """One API of a target."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
+    TOP_K_FIELD_NUMBER: _builtins.int
+    target: _builtins.str
+    api: _builtins.str
+    """A name or an alias."""
+    top_k: _builtins.int
+    """At most 1,000. Default: 10."""
+    def __init__(
+        self,
+        *,
+        target: _builtins.str = ...,
+        api: _builtins.str = ...,
+        top_k: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "target", b"target", "top_k", b"top_k"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchApiRequest: _TypeAlias = MatchApiRequest  # noqa: Y015
+
+@_typing.final
+class MatchApiResponse(_message.Message):
+    """The nearest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEIGHBOURS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def neighbours(self) -> _containers.RepeatedCompositeFieldContainer[_matcher_pb2.Neighbour]: ...
+    def __init__(
+        self,
+        *,
+        neighbours: _abc.Iterable[_matcher_pb2.Neighbour] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["neighbours", b"neighbours"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchApiResponse: _TypeAlias = MatchApiResponse  # noqa: Y015
+
+@_typing.final
+class SynthesizePairRequest(_message.Message):
+    """Two APIs of a target, by name or alias."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PARTNER_FIELD_NUMBER: _builtins.int
+    target: _builtins.str
+    source: _builtins.str
+    partner: _builtins.str
+    def __init__(
+        self,
+        *,
+        target: _builtins.str = ...,
+        source: _builtins.str = ...,
+        partner: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["partner", b"partner", "source", b"source", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SynthesizePairRequest: _TypeAlias = SynthesizePairRequest  # noqa: Y015
+
+@_typing.final
+class SynthesizePairResponse(_message.Message):
+    """What may hold between them, and what does."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    VERIFIED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_model_pb2.Relation]:
+        """The best first."""
+
+    @_builtins.property
+    def verified(self) -> _containers.RepeatedCompositeFieldContainer[_model_pb2.Relation]:
+        """Empty if none holds, or the source has no seed to try them on."""
+
+    def __init__(
+        self,
+        *,
+        candidates: _abc.Iterable[_model_pb2.Relation] | None = ...,
+        verified: _abc.Iterable[_model_pb2.Relation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "verified", b"verified"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SynthesizePairResponse: _TypeAlias = SynthesizePairResponse  # noqa: Y015
+
+@_typing.final
+class RunCallRequest(_message.Message):
+    """A call with literal arguments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    CALL_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    target: _builtins.str
+    seconds: _builtins.float
+    """Its processor time, at most 600. Default: 10."""
+    @_builtins.property
+    def call(self) -> _expr_pb2.Expr: ...
+    def __init__(
+        self,
+        *,
+        target: _builtins.str = ...,
+        call: _expr_pb2.Expr | None = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "seconds", b"seconds", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunCallRequest: _TypeAlias = RunCallRequest  # noqa: Y015
+
+@_typing.final
+class RunCallResponse(_message.Message):
+    """How it ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def outcome(self) -> _model_pb2.Outcome: ...
+    def __init__(
+        self,
+        *,
+        outcome: _model_pb2.Outcome | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunCallResponse: _TypeAlias = RunCallResponse  # noqa: Y015

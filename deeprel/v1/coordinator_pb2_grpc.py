@@ -28,6 +28,7 @@ if _version_not_supported:
 class CoordinatorServiceStub:
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     def __init__(self, channel):
@@ -56,6 +57,16 @@ class CoordinatorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.GetCampaignRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.GetCampaignResponse.FromString,
                 _registered_method=True)
+        self.ListCampaigns = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/ListCampaigns',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
+                _registered_method=True)
+        self.ListTargets = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/ListTargets',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListTargetsRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListTargetsResponse.FromString,
+                _registered_method=True)
         self.ListCoverage = channel.unary_unary(
                 '/deeprel.v1.CoordinatorService/ListCoverage',
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListCoverageRequest.SerializeToString,
@@ -81,23 +92,41 @@ class CoordinatorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.FromString,
                 _registered_method=True)
+        self.MatchApi = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/MatchApi',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.MatchApiRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MatchApiResponse.FromString,
+                _registered_method=True)
+        self.SynthesizePair = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/SynthesizePair',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairResponse.FromString,
+                _registered_method=True)
+        self.RunCall = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/RunCall',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.RunCallRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.RunCallResponse.FromString,
+                _registered_method=True)
 
 
 class CoordinatorServiceServicer:
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     def StartCampaign(self, request, context):
         """Waits for the library to load, then starts or resumes a campaign. INVALID_ARGUMENT for bad
-        settings; FAILED_PRECONDITION if the library cannot be loaded or a campaign is running.
+        settings; FAILED_PRECONDITION if the library cannot be loaded or the target is running another
+        campaign. If it is running this very one, that is returned as resumed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def WatchCampaign(self, request, context):
-        """Follows a campaign. The last message holds the state in which it ended.
+        """Follows a campaign. The last message holds the state in which it ended. After UNAVAILABLE,
+        call it again: a coordinator that restarts goes on with its campaigns.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -112,6 +141,20 @@ class CoordinatorServiceServicer:
 
     def GetCampaign(self, request, context):
         """Returns a campaign as it is now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCampaigns(self, request, context):
+        """Lists the campaigns, the latest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTargets(self, request, context):
+        """Lists the targets by name, and checks the matcher and the synthesizer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -152,6 +195,28 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MatchApi(self, request, context):
+        """Returns the APIs nearest to one. This and the next two need an executor of the target, and
+        give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SynthesizePair(self, request, context):
+        """Proposes relations between two APIs, and tries them on the source's seeds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunCall(self, request, context):
+        """Runs one call in a confined child. An exception or a crash is an outcome, not an error.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CoordinatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -174,6 +239,16 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.GetCampaign,
                     request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.GetCampaignRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_coordinator__pb2.GetCampaignResponse.SerializeToString,
+            ),
+            'ListCampaigns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCampaigns,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.SerializeToString,
+            ),
+            'ListTargets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTargets,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListTargetsRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListTargetsResponse.SerializeToString,
             ),
             'ListCoverage': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCoverage,
@@ -200,6 +275,21 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.SerializeToString,
             ),
+            'MatchApi': grpc.unary_unary_rpc_method_handler(
+                    servicer.MatchApi,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.MatchApiRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.MatchApiResponse.SerializeToString,
+            ),
+            'SynthesizePair': grpc.unary_unary_rpc_method_handler(
+                    servicer.SynthesizePair,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairResponse.SerializeToString,
+            ),
+            'RunCall': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunCall,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.RunCallRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.RunCallResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'deeprel.v1.CoordinatorService', rpc_method_handlers)
@@ -211,6 +301,7 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
 class CoordinatorService:
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     @staticmethod
@@ -311,6 +402,60 @@ class CoordinatorService:
             '/deeprel.v1.CoordinatorService/GetCampaign',
             deeprel_dot_v1_dot_coordinator__pb2.GetCampaignRequest.SerializeToString,
             deeprel_dot_v1_dot_coordinator__pb2.GetCampaignResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCampaigns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/ListCampaigns',
+            deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTargets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/ListTargets',
+            deeprel_dot_v1_dot_coordinator__pb2.ListTargetsRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.ListTargetsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -446,6 +591,87 @@ class CoordinatorService:
             '/deeprel.v1.CoordinatorService/MarkFinding',
             deeprel_dot_v1_dot_coordinator__pb2.MarkFindingRequest.SerializeToString,
             deeprel_dot_v1_dot_coordinator__pb2.MarkFindingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MatchApi(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/MatchApi',
+            deeprel_dot_v1_dot_coordinator__pb2.MatchApiRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.MatchApiResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SynthesizePair(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/SynthesizePair',
+            deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.SynthesizePairResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunCall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/RunCall',
+            deeprel_dot_v1_dot_coordinator__pb2.RunCallRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.RunCallResponse.FromString,
             options,
             channel_credentials,
             insecure,

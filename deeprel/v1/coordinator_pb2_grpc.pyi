@@ -29,6 +29,7 @@ GRPC_VERSION: str
 class CoordinatorServiceStub:
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     @_typing.overload
@@ -37,14 +38,21 @@ class CoordinatorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CoordinatorServiceAsyncStub: ...
     StartCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.StartCampaignRequest, _coordinator_pb2.StartCampaignResponse]
     """Waits for the library to load, then starts or resumes a campaign. INVALID_ARGUMENT for bad
-    settings; FAILED_PRECONDITION if the library cannot be loaded or a campaign is running.
+    settings; FAILED_PRECONDITION if the library cannot be loaded or the target is running another
+    campaign. If it is running this very one, that is returned as resumed.
     """
     WatchCampaign: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.WatchCampaignRequest, _coordinator_pb2.WatchCampaignResponse]
-    """Follows a campaign. The last message holds the state in which it ended."""
+    """Follows a campaign. The last message holds the state in which it ended. After UNAVAILABLE,
+    call it again: a coordinator that restarts goes on with its campaigns.
+    """
     CancelCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.CancelCampaignRequest, _coordinator_pb2.CancelCampaignResponse]
     """Interrupts a campaign, and returns once its results are stored. It can be resumed."""
     GetCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetCampaignRequest, _coordinator_pb2.GetCampaignResponse]
     """Returns a campaign as it is now."""
+    ListCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]
+    """Lists the campaigns, the latest first."""
+    ListTargets: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListTargetsRequest, _coordinator_pb2.ListTargetsResponse]
+    """Lists the targets by name, and checks the matcher and the synthesizer."""
     ListCoverage: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCoverageRequest, _coordinator_pb2.ListCoverageResponse]
     """Lists the APIs with their coverage, by name."""
     ListRelations: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListRelationsRequest, _coordinator_pb2.ListRelationsResponse]
@@ -55,24 +63,40 @@ class CoordinatorServiceStub:
     """Lists the seeds, by API."""
     MarkFinding: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]
     """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+    MatchApi: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.MatchApiRequest, _coordinator_pb2.MatchApiResponse]
+    """Returns the APIs nearest to one. This and the next two need an executor of the target, and
+    give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
+    """
+    SynthesizePair: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.SynthesizePairRequest, _coordinator_pb2.SynthesizePairResponse]
+    """Proposes relations between two APIs, and tries them on the source's seeds."""
+    RunCall: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.RunCallRequest, _coordinator_pb2.RunCallResponse]
+    """Runs one call in a confined child. An exception or a crash is an outcome, not an error."""
 
 @_typing.type_check_only
 class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StartCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.StartCampaignRequest, _coordinator_pb2.StartCampaignResponse]  # type: ignore[assignment]
     """Waits for the library to load, then starts or resumes a campaign. INVALID_ARGUMENT for bad
-    settings; FAILED_PRECONDITION if the library cannot be loaded or a campaign is running.
+    settings; FAILED_PRECONDITION if the library cannot be loaded or the target is running another
+    campaign. If it is running this very one, that is returned as resumed.
     """
     WatchCampaign: _aio.UnaryStreamMultiCallable[_coordinator_pb2.WatchCampaignRequest, _coordinator_pb2.WatchCampaignResponse]  # type: ignore[assignment]
-    """Follows a campaign. The last message holds the state in which it ended."""
+    """Follows a campaign. The last message holds the state in which it ended. After UNAVAILABLE,
+    call it again: a coordinator that restarts goes on with its campaigns.
+    """
     CancelCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.CancelCampaignRequest, _coordinator_pb2.CancelCampaignResponse]  # type: ignore[assignment]
     """Interrupts a campaign, and returns once its results are stored. It can be resumed."""
     GetCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetCampaignRequest, _coordinator_pb2.GetCampaignResponse]  # type: ignore[assignment]
     """Returns a campaign as it is now."""
+    ListCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]  # type: ignore[assignment]
+    """Lists the campaigns, the latest first."""
+    ListTargets: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListTargetsRequest, _coordinator_pb2.ListTargetsResponse]  # type: ignore[assignment]
+    """Lists the targets by name, and checks the matcher and the synthesizer."""
     ListCoverage: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCoverageRequest, _coordinator_pb2.ListCoverageResponse]  # type: ignore[assignment]
     """Lists the APIs with their coverage, by name."""
     ListRelations: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListRelationsRequest, _coordinator_pb2.ListRelationsResponse]  # type: ignore[assignment]
@@ -83,10 +107,19 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Lists the seeds, by API."""
     MarkFinding: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]  # type: ignore[assignment]
     """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+    MatchApi: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.MatchApiRequest, _coordinator_pb2.MatchApiResponse]  # type: ignore[assignment]
+    """Returns the APIs nearest to one. This and the next two need an executor of the target, and
+    give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
+    """
+    SynthesizePair: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.SynthesizePairRequest, _coordinator_pb2.SynthesizePairResponse]  # type: ignore[assignment]
+    """Proposes relations between two APIs, and tries them on the source's seeds."""
+    RunCall: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.RunCallRequest, _coordinator_pb2.RunCallResponse]  # type: ignore[assignment]
+    """Runs one call in a confined child. An exception or a crash is an outcome, not an error."""
 
 class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs campaigns and keeps their results. Starting a campaign is running code.
     Wherever a request names a campaign, the empty id means the latest; an unknown one is NOT_FOUND.
+    Wherever it names a target, the empty name means the only one; an unknown one is NOT_FOUND.
     """
 
     @_abc_1.abstractmethod
@@ -96,7 +129,8 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.StartCampaignResponse, _abc.Awaitable[_coordinator_pb2.StartCampaignResponse]]:
         """Waits for the library to load, then starts or resumes a campaign. INVALID_ARGUMENT for bad
-        settings; FAILED_PRECONDITION if the library cannot be loaded or a campaign is running.
+        settings; FAILED_PRECONDITION if the library cannot be loaded or the target is running another
+        campaign. If it is running this very one, that is returned as resumed.
         """
 
     @_abc_1.abstractmethod
@@ -105,7 +139,9 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _coordinator_pb2.WatchCampaignRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_coordinator_pb2.WatchCampaignResponse], _abc.AsyncIterator[_coordinator_pb2.WatchCampaignResponse]]:
-        """Follows a campaign. The last message holds the state in which it ended."""
+        """Follows a campaign. The last message holds the state in which it ended. After UNAVAILABLE,
+        call it again: a coordinator that restarts goes on with its campaigns.
+        """
 
     @_abc_1.abstractmethod
     def CancelCampaign(
@@ -122,6 +158,22 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.GetCampaignResponse, _abc.Awaitable[_coordinator_pb2.GetCampaignResponse]]:
         """Returns a campaign as it is now."""
+
+    @_abc_1.abstractmethod
+    def ListCampaigns(
+        self,
+        request: _coordinator_pb2.ListCampaignsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ListCampaignsResponse, _abc.Awaitable[_coordinator_pb2.ListCampaignsResponse]]:
+        """Lists the campaigns, the latest first."""
+
+    @_abc_1.abstractmethod
+    def ListTargets(
+        self,
+        request: _coordinator_pb2.ListTargetsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ListTargetsResponse, _abc.Awaitable[_coordinator_pb2.ListTargetsResponse]]:
+        """Lists the targets by name, and checks the matcher and the synthesizer."""
 
     @_abc_1.abstractmethod
     def ListCoverage(
@@ -162,5 +214,31 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.MarkFindingResponse, _abc.Awaitable[_coordinator_pb2.MarkFindingResponse]]:
         """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+
+    @_abc_1.abstractmethod
+    def MatchApi(
+        self,
+        request: _coordinator_pb2.MatchApiRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.MatchApiResponse, _abc.Awaitable[_coordinator_pb2.MatchApiResponse]]:
+        """Returns the APIs nearest to one. This and the next two need an executor of the target, and
+        give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
+        """
+
+    @_abc_1.abstractmethod
+    def SynthesizePair(
+        self,
+        request: _coordinator_pb2.SynthesizePairRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.SynthesizePairResponse, _abc.Awaitable[_coordinator_pb2.SynthesizePairResponse]]:
+        """Proposes relations between two APIs, and tries them on the source's seeds."""
+
+    @_abc_1.abstractmethod
+    def RunCall(
+        self,
+        request: _coordinator_pb2.RunCallRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.RunCallResponse, _abc.Awaitable[_coordinator_pb2.RunCallResponse]]:
+        """Runs one call in a confined child. An exception or a crash is an outcome, not an error."""
 
 def add_CoordinatorServiceServicer_to_server(servicer: CoordinatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

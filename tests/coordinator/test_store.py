@@ -10,7 +10,7 @@ from sqlalchemy import text
 from sqlmodel import SQLModel
 
 from coordinator.errors import Failure, Refusal
-from coordinator.listings import stored_campaign
+from coordinator.store.campaigns import stored_campaign
 from coordinator.store.database import FILE_NAME, migrate, open_for_reading, open_for_writing
 from coordinator.store.journal import Journal
 from coordinator.store.tables import SourceRow

@@ -92,7 +92,7 @@ def test_an_interrupted_campaign_lists_its_backlog_and_resumes(rig_on_each_datab
     rig.script.disagree = lambda request: [case(f"from {request.start}", value=request.start)]
     assert not rig.start(cases=3000, iterations=1)
     assert reached.wait(60)
-    with pytest.raises(grpc.RpcError, match="A campaign is running"):
+    with pytest.raises(grpc.RpcError, match="is running on the target"):
         rig.start(cases=1)
     stopped = rig.client.cancel()
     release.set()

@@ -1,0 +1,1 @@
+"""Finds the other services' processes, and spreads requests over those that are ready."""
