@@ -17,6 +17,7 @@ from coordinator.relations import pack_relations
 from coordinator.store.tables import SourceRow
 from deeprel.v1.executor_pb2 import VerifyRequest, VerifyResponse
 from deeprel.v1.matcher_pb2 import MatchResponse
+from deeprel.v1.model_pb2 import Api
 from deeprel.v1.synth_pb2 import SeededApi, SynthesizeRequest, SynthesizeResponse
 
 Verified = Callable[[SourceRow, VerifyResponse], None]
@@ -97,9 +98,18 @@ class Discovery:
         pool = borrow(
             source, (s for partner in request.partners[: len(near)] for s in partner.seeds)
         )
-        verify = VerifyRequest(source=source, seeds=seeds, paper=paper)
+        verify = VerifyRequest(source=source, seeds=seeds, paper=paper, seconds=self._due(source))
         calls, then = self._context.calls, partial(self._propose, verify, pool)
         calls.send(calls.synth, "Synthesize", request, f"synthesize {name}", then)
+
+    def _due(self, source: Api) -> float:
+        """Most sources need far less than this, so it only holds back the slow ones."""
+        if self._settings.cases:
+            return 0.0
+        even = self._settings.budget_seconds * self._context.workers / self._stats.sources
+        return max(
+            policy.VERIFY_SHARE * even * min(1.0, source.weight), policy.VERIFY_LEAST_SECONDS
+        )
 
     def _propose(
         self, request: VerifyRequest, pool: bytes, found: SynthesizeResponse | None

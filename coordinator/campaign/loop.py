@@ -87,6 +87,9 @@ class Loop:
         return self._context.clock.left() < last_batch + turns * each * policy.DRAIN_MARGIN
 
     def _slow_is_due(self) -> bool:
+        due = policy.SLOW_SHARE * self._settings.budget_seconds * self._workers.count
+        if due < policy.SLOW_LEAST_SECONDS and not self._settings.twins:
+            return False
         return (
             not self._workers.are_doing("slow") and self._workers.share("slow") < policy.SLOW_SHARE
         )

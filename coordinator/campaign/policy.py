@@ -37,6 +37,10 @@ PROPOSALS_AHEAD = 12
 # Requests queued at each executor beyond its workers, so that none waits for the coordinator.
 SPARE_REQUESTS = 1
 
+# Under a budget, verifying a source may take this much of an even share of all time.
+VERIFY_SHARE = 0.4
+VERIFY_LEAST_SECONDS = 0.1
+
 # Batches under a number of cases.
 COUNTED_BATCH_CASES = 1000
 COUNTED_SLOW_SHARE = 0.02
@@ -51,6 +55,8 @@ BATCH_SECONDS = 0.4
 SLOW_BATCH_CASES = 40
 SLOW_BATCH_SECONDS = 1.0
 SLOW_SHARE = 0.1
+# A compiler takes about this long to start. A smaller share is not begun, unless asked for.
+SLOW_LEAST_SECONDS = 20.0
 CORPUS_SIZE = 24
 LEAST_WEIGHT = 0.01
 

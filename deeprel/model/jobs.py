@@ -17,6 +17,7 @@ class VerifyRequest:
     candidates: tuple[Relation, ...]
     uncovered: tuple[str, ...] = ()
     paper: bool = False
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

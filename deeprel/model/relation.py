@@ -42,6 +42,7 @@ class Relation:
     agreed: int = 0
     excluded: tuple[str, ...] = ()
     partner_traits: tuple[str, ...] = ()
+    rarity: int = 0
 
 
 @dataclass(frozen=True)

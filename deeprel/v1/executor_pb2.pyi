@@ -299,8 +299,13 @@ class VerifyRequest(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     UNCOVERED_FIELD_NUMBER: _builtins.int
     PAPER_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
     paper: _builtins.bool
     """Use the seeds alone, and the published rule."""
+    seconds: _builtins.float
+    """After so much processor time, candidates get fewer inputs, and then only declared ones get
+    any. With 0, the limit is generous and `rarity` is not measured, so that runs are repeatable.
+    """
     @_builtins.property
     def source(self) -> _model_pb2.Api: ...
     @_builtins.property
@@ -323,10 +328,11 @@ class VerifyRequest(_message.Message):
         candidates: _abc.Iterable[_model_pb2.Relation] | None = ...,
         uncovered: _abc.Iterable[_builtins.str] | None = ...,
         paper: _builtins.bool = ...,
+        seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "paper", b"paper", "seeds", b"seeds", "source", b"source", "uncovered", b"uncovered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "paper", b"paper", "seconds", b"seconds", "seeds", b"seeds", "source", b"source", "uncovered", b"uncovered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

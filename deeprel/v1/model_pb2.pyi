@@ -549,6 +549,7 @@ class Relation(_message.Message):
     AGREED_FIELD_NUMBER: _builtins.int
     EXCLUDED_FIELD_NUMBER: _builtins.int
     PARTNER_TRAITS_FIELD_NUMBER: _builtins.int
+    RARITY_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     signature: _builtins.int
     partner: _builtins.str
@@ -570,6 +571,8 @@ class Relation(_message.Message):
     """Compiles, so it runs only in slow batches."""
     agreed: _builtins.int
     """Evidence: the number of inputs on which both sides succeeded and agreed."""
+    rarity: _builtins.int
+    """It takes far longer than its source, so it runs on one case in so many. 0 counts as 1."""
     @_builtins.property
     def right(self) -> _expr_pb2.Expr: ...
     @_builtins.property
@@ -606,10 +609,11 @@ class Relation(_message.Message):
         agreed: _builtins.int = ...,
         excluded: _abc.Iterable[_builtins.str] | None = ...,
         partner_traits: _abc.Iterable[_builtins.str] | None = ...,
+        rarity: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["left", b"left", "right", b"right"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreed", b"agreed", "call", b"call", "declared", b"declared", "defaults", b"defaults", "excluded", b"excluded", "form", b"form", "kind", b"kind", "left", b"left", "origin", b"origin", "partner", b"partner", "partner_signature", b"partner_signature", "partner_traits", b"partner_traits", "right", b"right", "signature", b"signature", "slow", b"slow", "source", b"source", "twin", b"twin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreed", b"agreed", "call", b"call", "declared", b"declared", "defaults", b"defaults", "excluded", b"excluded", "form", b"form", "kind", b"kind", "left", b"left", "origin", b"origin", "partner", b"partner", "partner_signature", b"partner_signature", "partner_traits", b"partner_traits", "rarity", b"rarity", "right", b"right", "signature", b"signature", "slow", b"slow", "source", b"source", "twin", b"twin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

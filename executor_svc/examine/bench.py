@@ -33,14 +33,18 @@ class Bench:
         fault, symptom = (fault_of(death.outcome) if blamed else None) or (None, "")
         return Observation(fault, symptom, "", (death.outcome,))
 
-    def write(self, trial: Trial, seen: Observation, may_raise: bool) -> tuple[str, list[str]]:
-        """The reproducer, and the code of each of its calls."""
-        script, calls = self._worker.collect("reproducer", (tuple(trial), tuple(seen), may_raise))[
-            0
-        ]
-        return script, calls
+    def write(
+        self, trial: Trial, seen: Observation, may_raise: bool
+    ) -> tuple[str, list[str], bool]:
+        """The reproducer, the code of each of its calls, and whether it fails as it should."""
+        payload = tuple(trial), tuple(seen), may_raise
+        ((scripts, calls),) = self._worker.collect("reproducer", payload)
+        for script in scripts:
+            if trial.fault is Fault.HANG or self._fails(script, trial.fault, trial.seconds * 3):
+                return script, calls, True
+        return scripts[-1], calls, False
 
-    def script_fails(self, script: str, fault: Fault, seconds: float) -> bool:
+    def _fails(self, script: str, fault: Fault, seconds: float) -> bool:
         self.refresh(generous=fault is Fault.CRASH)
         events: list[str] = []
         death = self._worker.run("execute", (script, seconds), events.append)

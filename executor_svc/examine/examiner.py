@@ -135,11 +135,9 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
         for change in trial.changes
     )
     may_raise = drew_a_corner or bool(features(trial.arguments) & _MAYBE_INVALID)
-    script, calls = bench.write(trial, seen, may_raise)
-    works = trial.fault is Fault.HANG or bench.script_fails(script, trial.fault, trial.seconds * 3)
+    script, calls, works = bench.write(trial, seen, may_raise)
     if not works and seen.symptom == MEMORY_ERROR and trial.repeats == 1:
-        script, calls = bench.write(trial._replace(repeats=_REPEATS), seen, may_raise)
-        works = bench.script_fails(script, trial.fault, trial.seconds * 3)
+        script, calls, works = bench.write(trial._replace(repeats=_REPEATS), seen, may_raise)
     labels = (
         ("first call", "second call") if len(calls) < len(seen.outcomes) else _labels(case, calls)
     )

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from deeprel.model.api import family
+from deeprel.model.expr import Arguments, Call, Param, walk
 from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, fingerprint
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
@@ -18,7 +19,7 @@ def judge_alone(case: Examined) -> Finding:
     trial, seen = case.trial, case.seen
     relation = trial.relation
     culprit = relation.partner if relation and trial.on_right else trial.api.name
-    when = wording.circumstance(trial.arguments, case.seed, trial.changes)
+    when = wording.circumstance(*_as_the_culprit_sees_it(case))
     if relation and relation.twin:
         when = f"{case.phrase}, {when}"
     area = relation.twin if relation and relation.twin in ("gradient", "compiled") else ""
@@ -55,6 +56,21 @@ def judge_alone(case: Examined) -> Finding:
         category="malformed result",
         rank=Rank.UNSTABLE_ON_INVALID,
     )
+
+
+def _as_the_culprit_sees_it(case: Examined) -> tuple[Arguments, Arguments, list[str]]:
+    """The arguments, the seed's and the changes, under a partner's names for them."""
+    trial, relation = case.trial, case.trial.relation
+    if relation is None or relation.twin or not trial.on_right:
+        return trial.arguments, case.seed, list(trial.changes)
+    args = (arg for node in walk(relation.right) if type(node) is Call for arg in node.args)
+    names = {a.value.name: a.name or a.value.name for a in args if type(a.value) is Param}
+    given, seed = (
+        {names[name]: value for name, value in values.items() if name in names}
+        for values in (trial.arguments, case.seed)
+    )
+    drawn = (change.partition(":") for change in trial.changes)
+    return given, seed, [f"{names.get(name, '*')}:{kind}" for name, _, kind in drawn]
 
 
 def _fatal(case: Examined, finding: Finding, when: str) -> Finding:

@@ -41,6 +41,10 @@ class Twin:
     witness: str = ""
     # Whether it is for cases with a sparse or other special tensor, or for the rest. None: both.
     on_forms: bool | None = False
+    # Lines that a person would write in place of its helper, tried first for a reproducer. They
+    # set `actual` or assert by themselves. They may use `expected`, and {function}, its {body},
+    # its {inputs}, and the {index} of the input whose gradient is wrong.
+    idiom: str = ""
     # For `TwinStyle.SETTING`.
     setting: Setting | None = None
 

@@ -13,7 +13,7 @@ from deeprel.model.jobs import Counts
 T = TypeVar("T")
 
 # Cells. TICK changes with every call; INDEX and SLOT say whose call it is.
-TICK, INDEX, SLOT, STAGE, ALLOWANCE_MS, SIGNAL = range(6)
+TICK, INDEX, SLOT, STAGE, ALLOWANCE_MS, SIGNAL, WANTS_FRAMES = range(7)
 # Stages. Only a death while CALLING is the library's.
 PREPARING, CALLING, READING = range(3)
 # The slot of the source's own call. Relations have their position as slot.

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Callable, NoReturn
 
 from executor_svc.worker import confine, frames, literal, native
-from executor_svc.worker.board import Board, Death
+from executor_svc.worker.board import WANTS_FRAMES, Board, Death
 from executor_svc.worker.fuzzing import batch, verify
 from executor_svc.worker.judging import trial
 from executor_svc.worker.matrix import draw, judge, script
@@ -42,6 +42,8 @@ JOBS: dict[str, Job] = {
     "judge": judge.judge_samples,
     "change-script": script.write_script,
 }
+# Naming native frames takes longer than the rest of a crash, and only examining reads them.
+_JOBS_WITH_FRAMES = ("trial", "side", "run")
 
 
 def main(runtime: Runtime, descriptors: list[int], memory_bytes: int) -> NoReturn:
@@ -75,6 +77,7 @@ def _serve(runtime: Runtime, pipe: socket.socket) -> None:
         job, payload, deaths = frames.receive(pipe)
         try:
             runtime.start()
+            runtime.board.cells[WANTS_FRAMES] = job in _JOBS_WITH_FRAMES
             for event in JOBS[job](runtime, payload, [Death(*death) for death in deaths]):
                 emit(event)
             frames.send(pipe, ("done", runtime.is_spoiled()))

@@ -7,7 +7,7 @@ import os
 import signal
 import struct
 
-from executor_svc.worker.board import SIGNAL, Board
+from executor_svc.worker.board import SIGNAL, WANTS_FRAMES, Board
 
 FRAMES_MARK = "native frames:"
 _LIBC = ctypes.CDLL(None)
@@ -44,7 +44,8 @@ def log_frames_on_crash(board: Board) -> None:
     def handle(number: int) -> None:
         board.cells[SIGNAL] = number
         os.write(2, mark)
-        write(_addresses, collect(_addresses, _DEPTH), 2)
+        if board.cells[WANTS_FRAMES]:
+            write(_addresses, collect(_addresses, _DEPTH), 2)
         os._exit(128 + number)
 
     handler = ctypes.CFUNCTYPE(None, ctypes.c_int)(handle)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import keyword
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 
 _RESERVED = frozenset((*BUILTINS, "np", "self", "error", "expected", "actual", "fill", "results"))
+_IMPORTS = {"ctypes": "import ctypes", "signal": "import signal", "np": "import numpy as np"}
 _LITERAL_ELEMENTS = 12
 _INLINE_CHARACTERS = 110
 
@@ -37,7 +39,20 @@ class SourcePrinter(Printer):
         taken = name in _RESERVED or name == self._adapter.prefix or keyword.iskeyword(name)
         return f"{name}_" if taken or hasattr(self._adapter.helpers, name) else name
 
-    def helper_sources(self) -> list[str]:
+    def program(self, body: list[str], modules: Iterable[str]) -> str:
+        """A whole script: imports, the helpers that were printed, and the body."""
+        adapter = self._adapter
+        code = "\n\n".join([*self._helper_sources(), "\n".join(body)])
+        used = [line for name, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){name}\.", code)]
+        module = adapter.module.__name__
+        library = f"import {module}" + (f" as {adapter.prefix}" if adapter.prefix != module else "")
+        added = [name for name in modules if f"{name}." in code]
+        extra = [f"import {name}" for name in (*added, *adapter.modules_named_in(code))]
+        return "\n".join(
+            [*used, library, *extra, *filter(None, [adapter.setup_statement]), "", code, ""]
+        )
+
+    def _helper_sources(self) -> list[str]:
         """Of the helpers that were printed, and of those that they call."""
         helpers, sources = self._adapter.helpers, {}
         pending = list(self._helpers)

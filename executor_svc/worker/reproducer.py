@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from deeprel.model.api import plain_call
-from deeprel.model.expr import Expr, Name, Tensor, params_in, tensors_in, walk
+from deeprel.model.expr import Expr, Lambda, Name, Tensor, params_in, tensors_in, walk
 from deeprel.model.finding import Fault
+from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Setting
 from executor_svc.worker.board import Death
 from executor_svc.worker.evaluate import without_unset
@@ -23,10 +25,11 @@ HANG_SECONDS = 30
 
 def write_reproducer(
     runtime: Runtime, payload: tuple[Sequence[object], Sequence[object], bool], deaths: list[Death]
-) -> Iterator[tuple[str, list[str]]]:
-    """Yields the script, and the code of each call in it."""
-    writer = _Writer(runtime, Trial._make(payload[0]), Observation._make(payload[1]), payload[2])
-    yield writer.script(), writer.calls
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Yields the scripts to try, the most readable first, and the code of each call."""
+    trial, seen = Trial._make(payload[0]), Observation._make(payload[1])
+    writer = _Writer(runtime, trial, seen, payload[2])
+    yield [*filter(None, [writer.idiomatic_script()]), writer.script()], writer.calls
 
 
 class _Writer:
@@ -35,7 +38,7 @@ class _Writer:
         self._trial, self._seen, self._may_raise = trial, seen, may_raise
         relation = trial.relation
         twin = find_twin(self._adapter.twins, relation) if relation and relation.twin else None
-        self._setting = twin.setting if twin else None
+        self._setting, self._idiom = (twin.setting, twin.idiom) if twin else (None, "")
         arguments = {**(relation.defaults if relation else {}), **trial.arguments}
         left = (
             relation.left if relation and relation.left else plain_call(trial.api, trial.signature)
@@ -49,7 +52,8 @@ class _Writer:
         self._variables = {k: v for k, v in arguments.items() if k in used and tensors_in(v)}
         inline = {k: v for k, v in arguments.items() if k not in self._variables}
         single = {name: value for name, value in self._variables.items() if type(value) is Tensor}
-        self._printer = SourcePrinter(self._adapter, inline, single)
+        self._new_printer = partial(SourcePrinter, self._adapter, inline, single)
+        self._printer, self._sides = self._new_printer(), sides
         self.calls = [self._printer.text(side) for side in sides]
         self._inputs = [
             f"{self._printer.variable(name)} = {self._printer.text(value)}"
@@ -57,7 +61,6 @@ class _Writer:
         ]
         names = [node.path for node in walk([sides, arguments]) if type(node) is Name]
         self._has_weights = any(isinstance(runtime.evaluator.resolve(n), type) for n in names)
-        self._modules = [m for m in runtime.modules if any(n.startswith(f"{m}.") for n in names)]
         self._changes_inputs = any(re.search(r"[a-z0-9]_$", name) for name in names) or any(
             tensor.form for tensor in tensors_in(list(self._variables.values()))
         )
@@ -81,24 +84,31 @@ class _Writer:
             return f'import os\nos.environ["{variable}"] = "{value}"\n{self._program(body)}'
         return self._program(body)
 
-    def _program(self, body: list[str]) -> str:
-        code = "\n\n".join([*self._printer.helper_sources(), "\n".join(body)])
-        return "\n".join([*self._imports(code), "", code, ""])
+    def idiomatic_script(self) -> str:
+        is_simple = not (self._changes_inputs or self._has_weights or self._may_raise)
+        if not self._idiom or self._trial.fault is not Fault.VALUE or not is_simple:
+            return ""
+        printer, asserts = self._new_printer(), "assert" in self._idiom
+        function = next(node for node in walk(self._sides[1]) if type(node) is Lambda)
+        variables = dict(self._variables)
+        if asserts:
+            # It checks a gradient, which only inexact inputs have.
+            names = tuple(n for n in function.params if arrays.is_inexact(variables[n].dtype))
+            function = Lambda(names, function.body)
+            variables |= {name: _in_double_precision(variables[name]) for name in names}
+        lines = [f"{printer.variable(k)} = {printer.text(v)}" for k, v in variables.items()]
+        lines += [] if asserts else [f"expected = {printer.text(self._sides[0])}"]
+        lines += self._idiom.format(
+            function=printer.text(function),
+            body=printer.text(function.body),
+            inputs=", ".join(map(printer.variable, function.params)),
+            index=(*self._seen.path, 0)[0],
+        ).splitlines()
+        lines += [] if asserts else [self._assertion("expected", "actual")]
+        return printer.program(lines, self._runtime.modules)
 
-    def _imports(self, code: str) -> list[str]:
-        adapter = self._adapter
-        module = adapter.module.__name__
-        library = f"import {module}" + (f" as {adapter.prefix}" if adapter.prefix != module else "")
-        others = {
-            "ctypes.": "import ctypes",
-            "signal.": "import signal",
-            "np.": "import numpy as np",
-        }
-        used = [
-            line for mark, line in others.items() if re.search(rf"(?<![\w.]){mark[:-1]}\.", code)
-        ]
-        extra = [f"import {name}" for name in (*self._modules, *adapter.modules_named_in(code))]
-        return [*used, library, *extra, *filter(None, [adapter.setup_statement])]
+    def _program(self, body: list[str]) -> str:
+        return self._printer.program(body, self._runtime.modules)
 
     def _seeding(self) -> list[str]:
         return [self._adapter.seed_statement] if self._has_weights else []
@@ -158,7 +168,7 @@ class _Writer:
             f'expected, actual = result({usual}), result({setting.variable}="{setting.value}")',
             "assert actual.shape == expected.shape, (actual.shape, expected.shape)"
             if seen.symptom == "shape"
-            else _closeness("actual", "expected", left, right),
+            else closeness("actual", "expected", left, right),
         ]
         return "\n".join([*lines, ""])
 
@@ -202,13 +212,17 @@ class _Writer:
         first, second = self._readable(first, left), self._readable(second, right)
         if seen.symptom == "shape":
             return f"assert np.shape({first}) == np.shape({second})"
-        return _closeness(second, first, a, b)
+        return closeness(second, first, a, b)
 
     def _readable(self, code: str, result: Expr) -> str:
         return self._adapter.array_source(code, result) if type(result) is Tensor else code
 
 
-def _closeness(actual: str, expected: str, *results: Expr) -> str:
+def _in_double_precision(tensor: Tensor) -> Tensor:
+    return arrays.cast(tensor, "complex128" if "complex" in tensor.dtype else "float64")
+
+
+def closeness(actual: str, expected: str, *results: Expr) -> str:
     relative, absolute = tolerance(*(t.dtype for t in map(as_tensor, results) if t))
     if not relative:
         return f"np.testing.assert_array_equal({actual}, {expected})"

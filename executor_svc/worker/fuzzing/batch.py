@@ -262,13 +262,14 @@ class Batch:
         arguments, paper = case.arguments, self.request.paper
         tensors = tensors_of(arguments)
         for slot, pair in self._pairs[case.seed.signature]:
+            turn = index + slot
             if pair.twin:
                 # Another back end has checks of its own, so it also gets what the source rejects.
-                due = (comparable or pair.setting) and (index + slot) % pair.twin.every == 0
+                due = turn % pair.every == 0 and (comparable or pair.setting)
             elif paper or index >= _SPARE_FROM or (pair.by_value and comparable):
-                due = True
+                due = turn % pair.every == 0
             else:
-                due = (index + slot) % _STATUS_EVERY == 0 or status.may_be_a_fault(
+                due = turn % (_STATUS_EVERY * pair.every) == 0 or status.may_be_a_fault(
                     pair, case.changes
                 )
             if not due or not pair.applies(arguments, tensors):

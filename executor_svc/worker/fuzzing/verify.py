@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
@@ -42,6 +44,11 @@ _NEW_SEEDS = 3
 _GROUPS_AT_ONCE = 12
 # Once a source has taken this long, each further candidate gets a single input.
 _EFFORT_SECONDS = 5.0
+# After so many times as long, an inferred relation is tried only if it may cover its partner.
+_PATIENCE = 3
+# A relation may take so many times as long as its source, or as a quick call, in each case.
+_FAIR_COST, _QUICK_SECONDS, _MAX_RARITY = 4, 1e-4, 200
+_FIRST_CALL_SECONDS = 0.03
 # The mapping of these twins is right by construction, even where no result ever agrees.
 _CERTAIN_TWINS = ("layout", "out", "gradient", "backend")
 
@@ -58,6 +65,8 @@ class Tally:
         self.agreed = self.differed = self.succeeded = 0
         self.seeds_agreed = self.seeds_differed = self.seeds_refused = 0
         self.excluded: list[str] = []
+        # Of its quickest success, since first calls pay for loading.
+        self.seconds = math.inf
 
 
 def verify(
@@ -74,6 +83,7 @@ def verify(
         groups.setdefault((relation.signature, relation.partner, relation.form), []).append(slot)
     tries = _MINOR_CANDIDATES if verifier.is_minor else len(request.candidates)
     ordered = [slots[:tries] for slots in groups.values()]
+    ordered.sort(key=lambda slots: not request.candidates[slots[0]].declared)
     reached = [n for n, slots in enumerate(ordered) if any(d.slot in slots for d in deaths)]
     resumed = max(reached, default=0) // _GROUPS_AT_ONCE * _GROUPS_AT_ONCE
     for start in range(resumed, len(ordered), _GROUPS_AT_ONCE):
@@ -88,7 +98,9 @@ class Verifier:
         compiling = runtime.adapter.compile_seconds
         is_costly = request.source.weight < _MINOR_WEIGHT or compiling > 0
         self.is_minor = is_costly and not request.paper
-        self._effort = Effort(compiling or _EFFORT_SECONDS)
+        seconds = compiling or min(request.seconds or _EFFORT_SECONDS, _EFFORT_SECONDS)
+        self._effort, self._patience = Effort(seconds), Effort(_PATIENCE * seconds)
+        self._source_seconds = math.inf
         self._sides = source_sides(runtime, request.source)
         self._inputs = self._make_inputs()
         self._outcomes: dict[int, Outcome] = {}
@@ -131,6 +143,10 @@ class Verifier:
         """The first value relation, or else the first status relation."""
         kept: Relation | None = None
         self._is_hurried, self._new_seeds = self._effort.is_spent(), 0
+        first = self._request.candidates[slots[0]]
+        is_needed = first.declared or first.partner in self._request.uncovered
+        if self._is_hurried and self._patience.is_spent():
+            slots = slots[: int(is_needed)]
         for slot in slots:
             relation = self._verified(slot)
             if relation and relation.kind is RelationKind.VALUE:
@@ -176,7 +192,10 @@ class Verifier:
         if index not in self._outcomes:
             self._announce(index, SOURCE)
             given = self._inputs[index]
+            started = time.perf_counter()
             self._outcomes[index] = self._sides[given.seed.signature].run(given.arguments)
+            if self._outcomes[index].status is Status.SUCCESS:
+                self._source_seconds = min(self._source_seconds, time.perf_counter() - started)
         return self._outcomes[index]
 
     def _verified(self, slot: int) -> Relation | None:
@@ -204,7 +223,17 @@ class Verifier:
             return None
         declared = candidate.declared and (kind is RelationKind.VALUE or not by_value)
         excluded = tuple(dict.fromkeys(tally.excluded))
-        return replace(candidate, kind=kind, agreed=agreed, declared=declared, excluded=excluded)
+        rarity = self._rarity(tally, pair.twin.every if pair.twin else 1)
+        return replace(
+            candidate, kind=kind, agreed=agreed, declared=declared, excluded=excluded, rarity=rarity
+        )
+
+    def _rarity(self, tally: Tally, every: int) -> int:
+        is_measured = tally.succeeded > 1 or _FIRST_CALL_SECONDS < tally.seconds < math.inf
+        if not self._request.seconds or not is_measured:
+            return 0
+        fair = _FAIR_COST * max(self._source_seconds, _QUICK_SECONDS) * every
+        return min(int(tally.seconds / fair), _MAX_RARITY)
 
     def _holds_by_value(self, candidate: Relation, tally: Tally) -> bool:
         if self._request.paper:
@@ -234,11 +263,13 @@ class Verifier:
             if left.status is not Status.SUCCESS:
                 continue
             self._announce(index, slot)
+            started = time.perf_counter()
             left = left if pair.left is pair.source else pair.left.run(arguments)
             right = pair.right.run(arguments) if left.status is Status.SUCCESS else left
             if right.status is Status.INTERNAL_ASSERT:
                 self.note_fault(index, slot, right)
             if left.status is Status.SUCCESS and right.status is Status.SUCCESS:
+                tally.seconds = min(tally.seconds, time.perf_counter() - started)
                 self._note_call(pair, arguments)
                 self._count(tally, pair, given, left, right, by_value)
             elif given.change:

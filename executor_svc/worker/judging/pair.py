@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from operator import attrgetter
 
 from deeprel.model.api import Api, plain_call
-from deeprel.model.expr import Arguments, Tensor, params_in
+from deeprel.model.expr import Arguments, Call, Param, Tensor, params_in, walk
 from deeprel.model.relation import Relation, RelationKind
 from executor_svc.worker.adapter import Twin
 from executor_svc.worker.runtime import Runtime, Side, SideElsewhere
@@ -48,12 +49,21 @@ class Pair:
             if self.setting
             else Side(runtime, relation.right, relation.defaults)
         )
+        self.every = max(relation.rarity, 1) * (self.twin.every if self.twin else 1)
         self.by_value = relation.kind is RelationKind.VALUE
         self.same_dtype = relation.twin in _SAME_DTYPE
         self._input = relation.form.partition(":")[2]
         mentioned = params_in(relation.right)
         parameters = api.signatures[relation.signature].parameters
         self._unmapped = [p for p in parameters if p.name not in mentioned]
+
+    @cached_property
+    def namesakes(self) -> frozenset[str]:
+        """The parameters that the partner takes as they are, and under the same name."""
+        args = (
+            arg for node in walk(self.relation.right) if type(node) is Call for arg in node.args
+        )
+        return frozenset(arg.name for arg in args if arg.value == Param(arg.name))
 
     def applies(self, arguments: Arguments, tensors: Sequence[Tensor]) -> bool:
         for parameter in self._unmapped:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from deeprel.model.api import ApiKind, Trait
-from deeprel.model.expr import Arguments, Call, Expr, Param, Tensor, map_leaves, walk
+from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker import arrays
 from executor_svc.worker.fuzzing.corners import OUT_OF_RANGE
@@ -36,8 +37,11 @@ def may_be_a_fault(pair: Pair, changes: Sequence[str]) -> bool:
     relation = pair.relation
     if relation.twin or not 0 < len(changes) < 3 or relation.partner_signature < 0:
         return False
-    if _drawn_number(changes):
-        return True
+    # A wrapper exists to accept more, or to check more, than its raw op does.
+    if pair.api.kind is ApiKind.RAW_OP or ".raw_ops." in relation.partner:
+        return False
+    if name := _drawn_number(changes):
+        return relation.declared or _are_siblings(pair, name)
     # An in-place form cannot grow its receiver.
     in_place = Trait.IN_PLACE in pair.api.traits or Trait.IN_PLACE in relation.partner_traits
     return relation.declared and not in_place and all(c.endswith(_DEGENERATE) for c in changes)
@@ -68,9 +72,7 @@ def _all_equal(value: Expr, number: int) -> Expr:
 
 def _excuse(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
     relation = pair.relation
-    # A wrapper exists to accept more, or to check more, than its raw op does.
-    is_raw = pair.api.kind is ApiKind.RAW_OP or ".raw_ops." in relation.partner
-    if is_raw or not may_be_a_fault(pair, changes):
+    if not may_be_a_fault(pair, changes):
         return DIFFERENT_DOMAINS
     if rejection.error == "TypeError" or _ABOUT_SUPPORT.search(rejection.message):
         return "unsupported dtype or layout"
@@ -85,7 +87,7 @@ def _excuse(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
         is_invalid = bool(_ABOUT_BOUNDS.search(rejection.message))
     else:
         is_invalid = f"{name}:negative" in changes and bool(_ABOUT_SIGN.search(rejection.message))
-    return "" if is_invalid and _are_siblings(pair, name) else DIFFERENT_DOMAINS
+    return "" if is_invalid else DIFFERENT_DOMAINS
 
 
 def _drawn_number(changes: Sequence[str]) -> str:
@@ -98,8 +100,7 @@ def _drawn_number(changes: Sequence[str]) -> str:
 def _are_siblings(pair: Pair, parameter: str) -> bool:
     """They share a namespace and this parameter, and it is an axis or their names are close."""
     relation = pair.relation
-    calls = (node for node in walk(relation.right) if type(node) is Call)
-    if not any(a.name == parameter and a.value == Param(parameter) for c in calls for a in c.args):
+    if parameter not in pair.namesakes:
         return False
     if relation.source.rpartition(".")[0] != relation.partner.rpartition(".")[0]:
         return False
@@ -111,6 +112,7 @@ def _are_siblings(pair: Pair, parameter: str) -> bool:
     return bool(ours & theirs) and len(ours - theirs) == len(theirs - ours) == 1 and not other_rank
 
 
+@functools.cache
 def _words(name: str) -> set[str]:
     last = name.rpartition(".")[2]
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|\d[dD]", last)}

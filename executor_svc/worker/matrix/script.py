@@ -12,8 +12,9 @@ from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.board import Death
 from executor_svc.worker.evaluate import without_unset
-from executor_svc.worker.judging.compare import Difference, as_tensor, difference, tolerance
+from executor_svc.worker.judging.compare import Difference, as_tensor, difference
 from executor_svc.worker.printing import SourcePrinter
+from executor_svc.worker.reproducer import closeness
 from executor_svc.worker.runtime import Runtime
 
 
@@ -35,14 +36,7 @@ def write_script(
         lines += [f"actual = {call}{place}", *_check(adapter, printer, found)]
     else:
         lines.append(call)
-    code = "\n\n".join([*printer.helper_sources(), "\n".join(lines)])
-    module = adapter.module.__name__
-    imports = ["import numpy as np"] if "np." in code else []
-    imports.append(f"import {module}" + f" as {adapter.prefix}" * (adapter.prefix != module))
-    added = [name for name in runtime.modules if f"{name}." in code]
-    imports += [f"import {name}" for name in (*added, *adapter.modules_named_in(code))]
-    imports += filter(None, [adapter.setup_statement])
-    yield "\n".join([*imports, "", code, ""]), call
+    yield printer.program(lines, runtime.modules), call
 
 
 def _check(adapter: Adapter, printer: SourcePrinter, found: Difference) -> list[str]:
@@ -59,12 +53,8 @@ def _check(adapter: Adapter, printer: SourcePrinter, found: Difference) -> list[
     if found.symptom == "shape":
         shape = "tuple(actual.shape)" if type(expected) is Tensor else "np.shape(actual)"
         return [f"assert {shape} == {tensor.shape}, {shape}"]
-    lines = [f"expected = {printer.text(arrays.to_array(tensor).tolist())}"]
-    relative, absolute = tolerance(tensor.dtype)
-    if not relative:
-        return [*lines, f"np.testing.assert_array_equal({actual}, expected)"]
-    limits = f"rtol={relative / 2:.0e}, atol={absolute / 2:.0e}"
-    return [*lines, f"np.testing.assert_allclose({actual}, expected, {limits})"]
+    values = printer.text(arrays.to_array(tensor).tolist())
+    return [f"expected = {values}", closeness(actual, "expected", tensor)]
 
 
 def _structure(printer: SourcePrinter, found: Difference) -> str:

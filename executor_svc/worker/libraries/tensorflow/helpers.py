@@ -65,12 +65,11 @@ def sample_by_sample(f: Any, x: Any, *rest: Any) -> Any:
 
 
 def vectorized(f: Any) -> Any:
-    @tf.function(autograph=False)
     def second_of_two(*xs: Any) -> Any:
         both = tf.vectorized_map(lambda inputs: f(*inputs), [tf.stack([x, x]) for x in xs])
         return tf.nest.map_structure(lambda y: y[1], both)
 
-    return second_of_two
+    return tf.function(second_of_two, autograph=False)
 
 
 def varies(x: Any) -> Any:

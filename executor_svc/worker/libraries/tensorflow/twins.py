@@ -87,6 +87,10 @@ TWINS = (
         _is_wrapper,
         every=7,
         witness="a finite difference",
+        idiom=(
+            "actual, expected = tf.test.compute_gradient({function}, [{inputs}], delta=1e-6)\n"
+            "np.testing.assert_allclose(actual[{index}], expected[{index}], rtol=1e-4, atol=1e-4)"
+        ),
     ),
     Twin(
         TwinForm("gradient", "second_differences", _FUNCTION, "second_gradient"),
@@ -107,6 +111,11 @@ TWINS = (
         TwinForm("batched", "vectorized", _TRANSFORM, slow=True),
         "under vectorized_map",
         wants=_is_wrapper,
+        idiom=(
+            "f = {function}\n"
+            "batch = [tf.stack([t, t]) for t in [{inputs}]]\n"
+            "actual = tf.vectorized_map(lambda sample: f(*sample), batch)[1]"
+        ),
     ),
     Twin(
         TwinForm("backend", "other_onednn", TwinStyle.SETTING),
@@ -115,9 +124,17 @@ TWINS = (
         setting=Setting("TF_ENABLE_ONEDNN_OPTS", *("01" if _HAS_ONEDNN else "10")),
     ),
     Twin(
-        TwinForm("compiled", "as_graph", _TRANSFORM, slow=True), "in tf.function", wants=_is_wrapper
+        TwinForm("compiled", "as_graph", _TRANSFORM, slow=True),
+        "in tf.function",
+        wants=_is_wrapper,
+        idiom="actual = tf.function({function})({inputs})",
     ),
-    Twin(TwinForm("compiled", "with_xla", _TRANSFORM, slow=True), "under XLA", wants=_is_wrapper),
+    Twin(
+        TwinForm("compiled", "with_xla", _TRANSFORM, slow=True),
+        "under XLA",
+        wants=_is_wrapper,
+        idiom="actual = tf.function({function}, jit_compile=True)({inputs})",
+    ),
     Twin(
         TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
         "than NumPy",

@@ -241,12 +241,12 @@ def on_four_threads(f: Any, *xs: Any) -> Any:
 
 
 def decomposed(f: Any, *xs: Any) -> Any:
-    class Decomposing(torch.utils._python_dispatch.TorchDispatchMode):
-        def __torch_dispatch__(self, op: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
-            result = torch._decomp.decomposition_table.get(op, op)(*args, **kwargs or {})
-            return op(*args, **kwargs or {}) if result is NotImplemented else result
+    def run(mode: Any, op: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        result = torch._decomp.decomposition_table.get(op, op)(*args, **kwargs or {})
+        return op(*args, **kwargs or {}) if result is NotImplemented else result
 
-    with Decomposing():
+    base = torch.utils._python_dispatch.TorchDispatchMode
+    with type("Decomposing", (base,), {"__torch_dispatch__": run})():
         return f(*xs)
 
 

@@ -57,9 +57,19 @@ def _layout(form: str, phrase: str, applies: Callable[[Sequence[Tensor]], bool])
     return Twin(TwinForm("layout", form, _ALL), phrase, applies)
 
 
-def _out(form: str, phrase: str) -> Twin:
+def _gradcheck(check: str) -> str:
+    return (
+        "inputs = [t.requires_grad_() for t in [{inputs}]]\n"
+        f"assert torch.autograd.{check}, check_undefined_grad=False, raise_exception=False)"
+    )
+
+
+def _out(form: str, phrase: str, out: str) -> Twin:
     every, on_forms = 2 if "strided" in form else 7, None if form == "into_out" else False
-    return Twin(TwinForm("out", form, TwinStyle.OUT), phrase, every=every, on_forms=on_forms)
+    idiom = f"actual = out = {out}\n{{body}}"
+    return Twin(
+        TwinForm("out", form, TwinStyle.OUT), phrase, every=every, on_forms=on_forms, idiom=idiom
+    )
 
 
 def _sparse(form: str, layout: str, applies: Callable[[Sequence[Tensor]], bool]) -> Twin:
@@ -101,10 +111,15 @@ TWINS = (
         "under vmap",
         wants=lambda api: hasattr(torch, "vmap") and api.kind is ApiKind.FUNCTION,
         every=7,
+        idiom="actual = torch.vmap({function})(*[torch.stack([t, t]) for t in [{inputs}]])[1]",
     ),
-    _out("into_out", "with out="),
-    _out("into_strided_out", "with a strided out="),
-    _out("into_empty_out", "with an empty out="),
+    _out("into_out", "with out=", "torch.full_like(expected, 7)"),
+    _out(
+        "into_strided_out",
+        "with a strided out=",
+        "expected.new_full((*expected.shape, 2), 7)[..., 0]",
+    ),
+    _out("into_empty_out", "with an empty out=", "expected.new_empty(0)"),
     Twin(
         TwinForm("out", "inputs_after", _FUNCTION, "inputs_before"),
         "in its own inputs, which it should leave alone",
@@ -149,12 +164,14 @@ TWINS = (
         suits.few_floats,
         every=3,
         witness="a finite difference",
+        idiom=_gradcheck("gradcheck({function}, inputs"),
     ),
     Twin(
         TwinForm("gradient", "forward_gradient", _FUNCTION, "finite_differences"),
         "in forward mode",
         suits.few_floats,
         every=19,
+        idiom=_gradcheck("gradcheck({function}, inputs, check_forward_ad=True"),
     ),
     Twin(
         TwinForm("gradient", "second_differences", _FUNCTION, "second_gradient"),
@@ -163,11 +180,13 @@ TWINS = (
         lambda api: api.kind is ApiKind.FUNCTION,
         every=29,
         witness="a finite difference",
+        idiom=_gradcheck("gradgradcheck({function}, inputs"),
     ),
     Twin(
         TwinForm("compiled", "compiled", TwinStyle.TRANSFORM, slow=True),
         "under torch.compile",
         wants=lambda api: hasattr(torch, "compiler") and api.kind is ApiKind.FUNCTION,
+        idiom="actual = torch.compile({function})({inputs})",
     ),
     Twin(
         TwinForm("backend", "without_onednn", _FUNCTION), "without oneDNN", wants=matches(_ONEDNN)
