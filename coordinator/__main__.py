@@ -41,6 +41,7 @@ def main() -> None:
         options,
         "CoordinatorService",
         lambda server: add_CoordinatorServiceServicer_to_server(coordinator, server),
+        coordinator.close,
         before_draining=coordinator.stop,
         collectors=collectors,
     )

@@ -48,6 +48,10 @@ class Coordinator(CoordinatorServiceServicer):
         if self.registry:
             self.registry.stop()
 
+    def close(self) -> None:
+        if self.registry:
+            self.registry.services.close()
+
     def StartCampaign(
         self, request: pb.StartCampaignRequest, context: Context
     ) -> pb.StartCampaignResponse:

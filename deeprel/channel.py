@@ -72,24 +72,30 @@ def token_headers(address: str, token: str | None = None) -> tuple[tuple[str, st
     return (("authorization", f"Bearer {token}"),) if token else ()
 
 
-def open_channel(address: str) -> grpc.Channel:
-    """Sends no token by itself. Over TCP it uses TLS if the environment names an authority."""
+def channel_settings(
+    address: str,
+) -> tuple[grpc.ChannelCredentials | None, tuple[tuple[str, Any], ...]]:
+    """Credentials and options. TCP uses TLS if the environment names an authority."""
     if is_private(address):
-        options = (*_OPTIONS, ("grpc.min_reconnect_backoff_ms", 100))
-        return grpc.insecure_channel(address, options=options)
+        return None, (*_OPTIONS, ("grpc.min_reconnect_backoff_ms", 100))
     authority = os.environ.get(TLS_CA_VARIABLE)
     if not authority:
-        return grpc.insecure_channel(address, options=_NETWORK_OPTIONS)
+        return None, _NETWORK_OPTIONS
     credentials = grpc.ssl_channel_credentials(read_pem(Path(authority), TLS_CA_VARIABLE))
     name = os.environ.get(TLS_NAME_VARIABLE)
     named = [("grpc.ssl_target_name_override", name)] if name else []
-    return grpc.secure_channel(address, credentials, options=(*_NETWORK_OPTIONS, *named))
+    return credentials, (*_NETWORK_OPTIONS, *named)
 
 
 def connect(address: str, token: str | None = None) -> grpc.Channel:
     """A channel that sends the token with every request."""
-    interceptors = map(_SendToken, token_headers(address, token))
-    return grpc.intercept_channel(open_channel(address), *interceptors)
+    credentials, options = channel_settings(address)
+    channel = (
+        grpc.secure_channel(address, credentials, options)
+        if credentials
+        else grpc.insecure_channel(address, options)
+    )
+    return grpc.intercept_channel(channel, *map(_SendToken, token_headers(address, token)))
 
 
 def read_pem(path: Path, setting: str) -> bytes:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import grpc
-
 from coordinator.cluster.endpoint import MATCHER, SYNTHESIZER
 from coordinator.cluster.fleet import Fleet
+from coordinator.cluster.network import on_network
 from coordinator.cluster.pool import Pool
 
 
@@ -22,11 +21,12 @@ class Services:
 
     def problems(self) -> list[str]:
         """Asks the matcher and the synthesizer whether they are there."""
-        probes = [(e, e.probe()) for pool in (self.matcher, self.synth) for e in pool.endpoints]
+        endpoints = (*self.matcher.endpoints, *self.synth.endpoints)
+        probes = [(endpoint, on_network(endpoint.probe())) for endpoint in endpoints]
         return [
-            f"The {endpoint.service} at {endpoint.address} cannot be reached: {probe.details()}"
+            f"The {endpoint.service} at {endpoint.address} cannot be reached: {why}"
             for endpoint, probe in probes
-            if probe.code() is not grpc.StatusCode.OK
+            if (why := probe.result()[1])
         ]
 
     def close(self) -> None:

@@ -1,12 +1,10 @@
 """Adds up the processor time of all services from the moment that fuzzing starts."""
 
-import contextlib
 import time
 from collections.abc import Hashable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
-
-import grpc
 
 from coordinator.campaign import policy
 from coordinator.campaign.context import Context
@@ -40,27 +38,18 @@ class Usage:
         interval = max(policy.USAGE_SECONDS, len(self._calls.executors.ready) / _ASKED_PER_SECOND)
         if time.monotonic() - self._asked_at >= interval:
             self._asked_at = time.monotonic()
-            for endpoint, call in self._ask(interval):
-                note = partial(self._note_executor, endpoint, call)
-                call.add_done_callback(lambda _, note=note: self._calls.post(note))
+            asking = self._calls.executors.ask_each("GetUsage", GetUsageRequest(), interval)
+            asking.add_done_callback(lambda _: self._calls.post(partial(self._note_all, asking)))
 
     def measure(self) -> None:
         self._note_own()
-        for endpoint, call in self._ask(_ANSWER_SECONDS):
-            self._note_executor(endpoint, call)
-
-    def _ask(self, timeout: float) -> list[tuple[Endpoint, Any]]:
-        calls = []
-        for endpoint in self._calls.executors.ready:
-            # Its channel is closed if it has just been retired.
-            with contextlib.suppress(ValueError):
-                calls.append((endpoint, endpoint.call("GetUsage", GetUsageRequest(), timeout)))
-        return calls
+        executors = self._calls.executors
+        self._note_all(executors.ask_each("GetUsage", GetUsageRequest(), _ANSWER_SECONDS))
 
     def _note_own(self) -> None:
         self._stats.coordinator_cpu_seconds += self.note("coordinator", time.process_time())
 
-    def _note_executor(self, endpoint: Endpoint, call: Any) -> None:
+    def _note_all(self, asking: Future[dict[Endpoint, Any]]) -> None:
         # An executor that is gone leaves its last reading standing.
-        if call.code() is grpc.StatusCode.OK:
-            self.note(endpoint, call.result().cpu_seconds)
+        for endpoint, usage in asking.result().items():
+            self.note(endpoint, usage.cpu_seconds)

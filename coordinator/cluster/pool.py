@@ -1,27 +1,31 @@
 """The processes that can stand in for each other, and the requests that wait for one of them.
 
 Every request can be repeated, and needs nothing that an earlier one left in an executor. So one
-whose process went away is simply sent again.
+whose process went away is simply sent again. Any thread may use what is public here; the rest runs
+on the network thread.
 """
 
+import asyncio
 import logging
 import math
-import threading
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 import grpc
 
-from coordinator.cluster.endpoint import EXECUTOR, Endpoint
+from coordinator.cluster.endpoint import Endpoint
+from coordinator.cluster.network import event_loop, on_network
 from coordinator.cluster.request import Request
 from deeprel.channel import GONE
 
 _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.05
-_IDLE_PROBE_SECONDS = 5.0
+_LOST_PROBE_SECONDS = 0.25
+_IDLE_PROBE_SECONDS = 10.0
 _FIRST_START_SECONDS = 300.0
 # A request may be what kills its executors.
 _MOST_ATTEMPTS = 10
@@ -32,47 +36,44 @@ class Pool:
         """Requests wait `patience` seconds for a process. With 0, a lost one is lost for good."""
         self.service = service
         self.patience = patience
-        # Those that requests are sent to, and all their workers. Any thread may read these.
+        # All that are listed, those that requests are sent to, and the latter's workers.
+        self.endpoints: tuple[Endpoint, ...] = ()
         self.ready: tuple[Endpoint, ...] = ()
         self.workers = 0
-        self._endpoints: list[Endpoint] = []
+        self._retired: list[Endpoint] = []
         self._free: dict[Endpoint, None] = {}
         self._waiting: deque[Request] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._build = ""
         self._empty_since = time.monotonic()
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
+        self._closed = False
+        self._loop = event_loop()
         self.update(addresses)
-        self._keeper = threading.Thread(target=self._keep, name=f"{service} pool", daemon=True)
-        self._keeper.start()
-
-    @property
-    def endpoints(self) -> list[Endpoint]:
-        return [endpoint for endpoint in self._endpoints if not endpoint.retired]
+        self._loop.call_soon_threadsafe(self._spawn, self._keep())
 
     def update(self, addresses: Collection[str]) -> None:
         """A process that is no longer listed gets no more requests, but may finish its own."""
-        with self._lock:
-            listed = set(addresses)
-            new = sorted(listed - {endpoint.address for endpoint in self.endpoints})
-            for endpoint in self.endpoints:
-                endpoint.retired = endpoint.address not in listed
-            self._endpoints = [*self._endpoints, *(Endpoint(self.service, a) for a in new)]
-            self._survey()
+        on_network(self._update(set(addresses))).result()
 
     def pin(self, build: str) -> None:
         """Uses only executors with this build of the library; with "", any."""
-        with self._lock:
-            self._build = build
-            self._survey()
-        self._dispatch()
+        self._build = build
+        self._loop.call_soon_threadsafe(self._survey)
 
     def submit(self, request: Request) -> Request:
         request.service = self.service
-        with self._lock:
-            self._waiting.append(request)
-        self._dispatch()
+        self._loop.call_soon_threadsafe(self._enqueue, request)
         return request
+
+    def ask_each(self, method: str, message: Any, timeout: float) -> Future[dict[Endpoint, Any]]:
+        """The responses of the ready processes that answer in time."""
+
+        async def ask(ready: tuple[Endpoint, ...]) -> dict[Endpoint, Any]:
+            asking = (endpoint.ask(method, message, timeout) for endpoint in ready)
+            answers = zip(ready, await asyncio.gather(*asking, return_exceptions=True), strict=True)
+            return {e: a for e, a in answers if a is not None and not isinstance(a, BaseException)}
+
+        return on_network(ask(self.ready))
 
     def problem(self) -> str:
         """Why none is ready."""
@@ -82,58 +83,80 @@ class Pool:
         return next((e.problem for e in endpoints), "None is running.")
 
     def close(self) -> None:
-        self._closed.set()
-        self._keeper.join()
-        self.update(())
-        self._end_waiting(math.inf, grpc.StatusCode.UNAVAILABLE, "It is no longer listed.")
-        for endpoint in self._endpoints:
-            endpoint.close()
+        on_network(self._close()).result()
+
+    async def _update(self, listed: set[str]) -> None:
+        kept = {e.address: e for e in self.endpoints if e.address in listed}
+        self._retired += [e for e in self.endpoints if e.address not in listed]
+        self.endpoints = tuple(kept.get(a) or Endpoint(self.service, a) for a in sorted(listed))
+        self._survey()
+
+    async def _close(self) -> None:
+        self._closed = True
+        await self._update(set())
+        self._give_up(math.inf, grpc.StatusCode.UNAVAILABLE)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for endpoint in self._retired:
+            await endpoint.close()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = self._loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _enqueue(self, request: Request) -> None:
+        self._waiting.append(request)
+        if self._closed:
+            self._give_up(math.inf, grpc.StatusCode.UNAVAILABLE)
+        self._dispatch()
 
     def _dispatch(self) -> None:
-        while True:
-            with self._lock:
-                if not (self._waiting and self._free):
-                    return
-                request = self._waiting.popleft()
-                if request.done.is_set():
-                    continue
+        while self._waiting and self._free:
+            request = self._waiting.popleft()
+            if not request.done.is_set():
                 endpoint = min(self._free, key=Endpoint.load)
                 endpoint.take(request)
                 # Those that are equally loaded take turns.
                 del self._free[endpoint]
                 if endpoint.has_room:
                     self._free[endpoint] = None
-            endpoint.send(request, partial(self._returned, endpoint, request))
+                task = self._loop.create_task(endpoint.attempt(request))
+                task.add_done_callback(partial(self._returned, endpoint, request))
+                request.on_cancel(partial(self._loop.call_soon_threadsafe, task.cancel))
 
-    def _returned(
-        self, endpoint: Endpoint, request: Request, code: grpc.StatusCode, details: str
-    ) -> None:
+    def _returned(self, endpoint: Endpoint, request: Request, task: asyncio.Task[Any]) -> None:
+        endpoint.release(request)
+        if task.cancelled():
+            code, details = grpc.StatusCode.CANCELLED, "The request was cancelled."
+        elif error := task.exception():
+            code, details = grpc.StatusCode.INTERNAL, repr(error)
+        else:
+            code, details = task.result()
         gone = code in GONE and not request.done.is_set()
-        again = gone and self.patience > 0 and not self._closed.is_set()
-        deadly = again and request.attempts >= _MOST_ATTEMPTS
-        with self._lock:
-            endpoint.release(request)
-            if gone:
-                self._lose(endpoint, details)
-            elif endpoint in self.ready:
-                self._free[endpoint] = None
-                endpoint.probe_at = max(endpoint.probe_at, time.monotonic() + _IDLE_PROBE_SECONDS)
-            if again and not deadly:
-                request.waiting_since = time.monotonic()
-                self._waiting.appendleft(request)
-        self._dispatch()
-        if not again:
+        if gone:
+            self._lose(endpoint, details)
+        elif endpoint in self.ready:
+            self._free[endpoint] = None
+            endpoint.probe_at = max(endpoint.probe_at, time.monotonic() + _IDLE_PROBE_SECONDS)
+        if not gone or not self.patience or self._closed:
             request.end(code, details, gone or code is grpc.StatusCode.UNAUTHENTICATED)
-        elif deadly:
+        elif request.attempts >= _MOST_ATTEMPTS:
             request.end(grpc.StatusCode.ABORTED, f"{request.attempts} processes died under it.")
+        else:
+            request.waiting_since = time.monotonic()
+            self._waiting.appendleft(request)
+        self._dispatch()
 
     def _lose(self, endpoint: Endpoint, why: str) -> None:
         endpoint.problem = why
         if endpoint.was_ready and not self.patience:
             endpoint.refusal = grpc.StatusCode.UNAVAILABLE
         if endpoint.probe_at != math.inf:
-            endpoint.probe_at = time.monotonic() + (0.25 if endpoint.was_ready else 0)
-        if endpoint.ready:
+            endpoint.probe_at = time.monotonic() + endpoint.was_ready * _LOST_PROBE_SECONDS
+        if endpoint.ready and not self._closed:
             _log.warning("Lost the %s at %s: %s", self.service, endpoint.address, why)
             endpoint.ready = False
             self._survey()
@@ -148,58 +171,50 @@ class Pool:
         )
         self.workers = sum(endpoint.workers for endpoint in self.ready)
         self._free = dict.fromkeys(endpoint for endpoint in self.ready if endpoint.has_room)
-
-    def _probed(self, endpoint: Endpoint, call: Any) -> None:
-        code = call.code()
-        with self._lock:
-            endpoint.probe_at = time.monotonic() + _IDLE_PROBE_SECONDS
-            if code is not grpc.StatusCode.OK:
-                is_final = code not in (*GONE, grpc.StatusCode.DEADLINE_EXCEEDED)
-                endpoint.refusal = code if is_final else None
-                self._lose(endpoint, call.details() or code.name)
-                endpoint.probe_at += is_final * _IDLE_PROBE_SECONDS
-                return
-            if self.service == EXECUTOR:
-                endpoint.description = call.result()
-                endpoint.workers = max(endpoint.description.workers, 1)
-            if not endpoint.ready:
-                _log.info("The %s at %s is ready", self.service, endpoint.address)
-            endpoint.ready, endpoint.was_ready, endpoint.refusal = True, True, None
-            self._survey()
         self._dispatch()
 
-    def _keep(self) -> None:
-        while not self._closed.wait(_TICK_SECONDS):
-            now = time.monotonic()
-            with self._lock:
-                idle = [endpoint for endpoint in self._endpoints if not endpoint.running]
-                if spent := [endpoint for endpoint in idle if endpoint.retired]:
-                    self._endpoints = [e for e in self._endpoints if e not in spent]
-                due = [e for e in idle if not e.retired and e.probe_at <= now]
-                for endpoint in due:
-                    endpoint.probe_at = math.inf
-                late = [request for request in self._waiting if request.deadline < now]
-            for endpoint in spent:
-                endpoint.close()
-            for endpoint in due:
-                endpoint.probe().add_done_callback(partial(self._probed, endpoint))
-            for request in late:
-                request.end(grpc.StatusCode.DEADLINE_EXCEEDED, self.problem())
-            if self._waiting and not self.ready:
-                self._give_up(now)
+    async def _probe(self, endpoint: Endpoint) -> None:
+        before = endpoint.description
+        code, details = await endpoint.probe()
+        endpoint.probe_at = time.monotonic() + _IDLE_PROBE_SECONDS
+        if code is not grpc.StatusCode.OK:
+            is_final = code not in (*GONE, grpc.StatusCode.DEADLINE_EXCEEDED)
+            endpoint.refusal = code if is_final else None
+            self._lose(endpoint, details)
+            endpoint.probe_at += is_final * _IDLE_PROBE_SECONDS
+        elif not endpoint.ready or endpoint.description != before:
+            _log.info("The %s at %s is ready", self.service, endpoint.address)
+            endpoint.ready, endpoint.was_ready, endpoint.refusal = True, True, None
+            self._survey()
 
-    def _give_up(self, now: float) -> None:
+    async def _keep(self) -> None:
+        while True:
+            now = time.monotonic()
+            for endpoint in self.endpoints:
+                if endpoint.probe_at <= now and not endpoint.running:
+                    endpoint.probe_at = math.inf
+                    self._spawn(self._probe(endpoint))
+            for endpoint in [endpoint for endpoint in self._retired if not endpoint.running]:
+                self._retired.remove(endpoint)
+                self._spawn(endpoint.close())
+            for request in self._waiting:
+                if request.deadline < now:
+                    request.end(grpc.StatusCode.DEADLINE_EXCEEDED, self.problem())
+            if self._waiting and not self.ready:
+                self._starve(now)
+            await asyncio.sleep(_TICK_SECONDS)
+
+    def _starve(self, now: float) -> None:
         refusals = [endpoint.refusal for endpoint in self.endpoints]
         patience = self.patience or _FIRST_START_SECONDS
         if refusals and refusals[0] and all(refusals):
-            self._end_waiting(math.inf, refusals[0], self.problem())
+            self._give_up(math.inf, refusals[0])
         elif now - self._empty_since > patience:
-            why = f"none was ready for {patience:g} seconds. {self.problem()}"
-            self._end_waiting(now - patience, grpc.StatusCode.UNAVAILABLE, why)
+            lead = f"none was ready for {patience:g} seconds. "
+            self._give_up(now - patience, grpc.StatusCode.UNAVAILABLE, lead)
 
-    def _end_waiting(self, since_before: float, code: grpc.StatusCode, details: str) -> None:
-        with self._lock:
-            ended = [request for request in self._waiting if request.waiting_since < since_before]
-            self._waiting = deque(r for r in self._waiting if r.waiting_since >= since_before)
-        for request in ended:
-            request.end(code, details, unserved=True)
+    def _give_up(self, waiting_before: float, code: grpc.StatusCode, lead: str = "") -> None:
+        for request in self._waiting:
+            if request.waiting_since < waiting_before:
+                request.end(code, lead + self.problem(), unserved=True)
+        self._waiting = deque(request for request in self._waiting if not request.done.is_set())

@@ -36,18 +36,18 @@ class Request:
         self.unserved = False
         self.done = threading.Event()
         self._then = then
-        self._call: Any = None
+        self._stop: Callable[[], object] | None = None
         self._lock = threading.Lock()
 
     @property
     def ok(self) -> bool:
         return self.code is grpc.StatusCode.OK
 
-    def follow(self, call: Any) -> None:
-        """Takes the gRPC call of the current attempt, so that it can be cancelled."""
-        self._call = call
+    def on_cancel(self, stop: Callable[[], object]) -> None:
+        """Takes what stops the current attempt."""
+        self._stop = stop
         if self.done.is_set():
-            call.cancel()
+            stop()
 
     def cancel(self) -> None:
         self.end(grpc.StatusCode.CANCELLED, "The request was cancelled.")
@@ -59,7 +59,7 @@ class Request:
                 return
             self.code, self.details, self.unserved = code, details, unserved
             self.done.set()
-        call, self._call = self._call, None
-        if call is not None and not self.ok:
-            call.cancel()
+        stop, self._stop = self._stop, None
+        if stop and not self.ok:
+            stop()
         self._then(self)

@@ -62,8 +62,8 @@ class Rig:
         self.engine.dispose()
 
     def start_coordinator(self) -> None:
-        self._reached = Services(self._fleet(), [self.behind], [self.behind], self._patience)
-        self._coordinator = Coordinator(self.engine, self._reached)
+        services = Services(self._fleet(), [self.behind], [self.behind], self._patience)
+        self._coordinator = Coordinator(self.engine, services)
         self._front = _server()
         add_CoordinatorServiceServicer_to_server(self._coordinator, self._front)
         self._front.add_insecure_port(self.address)
@@ -72,7 +72,7 @@ class Rig:
 
     def stop_coordinator(self) -> None:
         self._coordinator.stop()
-        self._reached.close()
+        self._coordinator.close()
         self.client.close()
         self._front.stop(None).wait()
 
