@@ -65,13 +65,8 @@ class Source:
                 corpus=[*request.corpus, *response.corpus][-policy.CORPUS_SIZE :],
                 learned=dict.fromkeys([*request.learned, *response.learned]),
             ).SerializeToString()
-        # By key, since a relation may have been dropped while the batch ran.
-        pairs = zip(request.relations, response.agreed, strict=False)
-        if agreed := {relation_key(relation): count for relation, count in pairs if count}:
-            relations = unpack_relations(row.relations)
-            for relation in relations:
-                relation.agreed += agreed.get(relation_key(relation), 0)
-            self._store(relations)
+        if any(response.agreed):
+            self._add_evidence(request.relations, response.agreed)
 
     def skip(self, request: FuzzRequest) -> None:
         """Passes over a batch that the executor could not run."""
@@ -86,6 +81,19 @@ class Source:
             if relation_key(relation) == key:
                 relation.kind = RELATION_KIND_STATUS
         self._store([r for r in relations if not (r.twin and relation_key(r) == key)])
+
+    def _add_evidence(self, sent: Sequence[Relation], agreed: Sequence[int]) -> None:
+        """It is done for every batch, so it copies no message."""
+        held = FuzzRequest.FromString(self.row.relations)
+        relations = list(held.relations)
+        if len(relations) != len(sent):
+            # A relation was dropped while the batch ran.
+            by_key = dict(zip(map(relation_key, sent), agreed, strict=False))
+            agreed = [by_key.get(relation_key(relation), 0) for relation in relations]
+        for relation, count in zip(relations, agreed, strict=False):
+            relation.agreed += count
+        self.row.relations = held.SerializeToString()
+        self._survey(relations)
 
     def _move_on(self, request: FuzzRequest, cases: int) -> None:
         self.row.batches += 1
