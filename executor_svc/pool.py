@@ -22,7 +22,7 @@ class Pool:
         self._elsewhere = _Elsewhere(zygote)
         compiler = Worker(zygote)
         plain = [Worker(zygote, self._elsewhere.run, compiler) for _ in range(size)]
-        self._workers = [compiler, *plain]
+        self._workers = [compiler, *plain, *(worker.spare for worker in plain)]
         self._idle: queue.Queue[Worker] = queue.Queue()
         for worker in plain:
             self._idle.put(worker)
@@ -34,6 +34,7 @@ class Pool:
             worker.board.clear()
             yield worker
             worker.tidy()
+            worker.spare.tidy()
         except BaseException:
             worker.discard()
             raise

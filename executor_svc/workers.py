@@ -51,6 +51,8 @@ class Worker:
         self._zygote = zygote
         self._answer = answer
         self._compiler = compiler
+        # For examining, whose many fresh children would lose the caches that fuzzing has filled.
+        self.spare = Worker(zygote, answer) if compiler else self
         self._in_use = threading.Lock()
         self._board_file = os.memfd_create("board")
         os.ftruncate(self._board_file, cells.SIZE)

@@ -14,9 +14,21 @@ _GENEROUS_BYTES = 64 << 30
 BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
 
 
+def run_script(
+    worker: Worker, script: str, seconds: float, generous: bool
+) -> tuple[Status | None, str]:
+    """How a child of its own died of it; else the type of the exception that ended it, if any."""
+    worker.discard(_GENEROUS_BYTES if generous else MEMORY_BYTES)
+    errors: list[str] = []
+    death = worker.run("execute", (script, seconds), errors.append)
+    worker.discard()
+    return (death.outcome.status, "") if death else (None, errors[0])
+
+
 class Bench:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, for_scripts: Worker) -> None:
         self._worker = worker
+        self._for_scripts = for_scripts
         self.deaths = 0
 
     def refresh(self, generous: bool = False) -> None:
@@ -45,13 +57,11 @@ class Bench:
         return scripts[-1], calls, False
 
     def _fails(self, script: str, fault: Fault, seconds: float) -> bool:
-        self.refresh(generous=fault is Fault.CRASH)
-        events: list[str] = []
-        death = self._worker.run("execute", (script, seconds), events.append)
+        death, error = run_script(self._for_scripts, script, seconds, fault is Fault.CRASH)
         if death:
-            return death.outcome.status is Status.CRASH
-        expected = fault is Fault.DOC or events[0] == "AssertionError"
-        return bool(events[0]) and events[0] not in BROKEN_SCRIPT and expected
+            return death is Status.CRASH
+        expected = fault is Fault.DOC or error == "AssertionError"
+        return bool(error) and error not in BROKEN_SCRIPT and expected
 
     def kernels(self, expr: Expr, trial: Trial) -> list[str]:
         events: list[list[str]] = []

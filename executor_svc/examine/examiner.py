@@ -31,8 +31,9 @@ def examine(
     library: str, phrases: Phrases, worker: Worker, request: ExamineRequest
 ) -> ExamineResponse:
     relation = request.disagreement.relation
-    with worker.for_compiling() if relation and relation.slow else nullcontext(worker) as chosen:
-        return _examine(library, phrases, Bench(chosen), request)
+    is_slow = relation and relation.slow
+    with worker.for_compiling() if is_slow else nullcontext(worker.spare) as chosen:
+        return _examine(library, phrases, Bench(chosen, worker.spare), request)
 
 
 def _examine(

@@ -3,7 +3,7 @@
 from deeprel.model.expr import Name, walk
 from deeprel.model.finding import REMOVED, Fault, Finding, Presence, Status
 from deeprel.model.jobs import ReplayRequest, ReplayResponse
-from executor_svc.examine.bench import BROKEN_SCRIPT, Bench
+from executor_svc.examine.bench import BROKEN_SCRIPT, run_script
 from executor_svc.workers import Worker
 
 _SECONDS, _COMPILING_SECONDS, _HANG_SECONDS = 20.0, 120.0, 5.0
@@ -18,29 +18,24 @@ def replay(device: str, worker: Worker, request: ReplayRequest) -> ReplayRespons
     if worker.collect("missing", names):
         return ReplayResponse(Presence.PRESENT if finding.category == REMOVED else Presence.UNKNOWN)
     script = finding.reproducer.replace(f'device="{request.device}"', f'device="{device}"')
-    bench = Bench(worker)
     for _ in range(_CRASH_ATTEMPTS if finding.fault is Fault.CRASH else 1):
-        bench.refresh(generous=True)
-        presence = _run(worker, finding, script)
+        presence = _run(worker.spare, finding, script)
         if presence is not Presence.ABSENT:
             break
-    bench.refresh()
     return ReplayResponse(presence)
 
 
 def _run(worker: Worker, finding: Finding, script: str) -> Presence:
     fault = finding.fault
     seconds = _COMPILING_SECONDS if finding.twin == "compiled" else _SECONDS
-    errors: list[str] = []
-    death = worker.run(
-        "execute", (script, _HANG_SECONDS if fault is Fault.HANG else seconds), errors.append
-    )
+    seconds = _HANG_SECONDS if fault is Fault.HANG else seconds
+    death, error = run_script(worker, script, seconds, generous=True)
     if death:
-        shows = death.outcome.status is (Status.TIMEOUT if fault is Fault.HANG else Status.CRASH)
-    elif not errors[0]:
+        shows = death is (Status.TIMEOUT if fault is Fault.HANG else Status.CRASH)
+    elif not error:
         return Presence.ABSENT
     elif fault in (Fault.DOC, Fault.CHANGED):
-        shows = errors[0] not in BROKEN_SCRIPT
+        shows = error not in BROKEN_SCRIPT
     else:
-        shows = errors[0] == "AssertionError"
+        shows = error == "AssertionError"
     return Presence.PRESENT if shows else Presence.UNKNOWN

@@ -84,6 +84,9 @@ class Adapter(ABC):
         self.device = device
         self.version = str(self.module.__version__)
 
+    def take_shortcuts(self) -> None:  # noqa: B027
+        """Comes before `start` in a child that searches. Reproducers are tried without them."""
+
     def start(self) -> None:  # noqa: B027
         """Prepares a new child."""
 

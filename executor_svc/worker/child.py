@@ -44,6 +44,7 @@ JOBS: dict[str, Job] = {
 }
 # Naming native frames takes longer than the rest of a crash, and only examining reads them.
 _JOBS_WITH_FRAMES = ("trial", "side", "run")
+_JOBS_WITHOUT_SHORTCUTS = ("execute", "side", "script")
 
 
 def main(runtime: Runtime, descriptors: list[int], memory_bytes: int) -> NoReturn:
@@ -76,7 +77,7 @@ def _serve(runtime: Runtime, pipe: socket.socket) -> None:
     while True:
         job, payload, deaths = frames.receive(pipe)
         try:
-            runtime.start()
+            runtime.start(job in _JOBS_WITHOUT_SHORTCUTS)
             runtime.board.cells[WANTS_FRAMES] = job in _JOBS_WITH_FRAMES
             for event in JOBS[job](runtime, payload, [Death(*death) for death in deaths]):
                 emit(event)

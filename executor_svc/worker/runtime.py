@@ -46,9 +46,11 @@ class Runtime:
         self._internal_error = re.compile(adapter.internal_error)
         self._out_of_memory = re.compile(adapter.out_of_memory)
 
-    def start(self) -> None:
+    def start(self, as_users_would: bool) -> None:
         if not self._started:
             np.seterr(all="ignore")
+            if not as_users_would:
+                self.adapter.take_shortcuts()
             self.adapter.start()
             self._state, self._started = self._global_state(), True
 

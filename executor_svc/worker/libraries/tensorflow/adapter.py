@@ -12,6 +12,7 @@ from typing import Any, Callable
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import context
 from tensorflow.python.framework import ops
 
@@ -69,6 +70,14 @@ class TensorFlowAdapter(Adapter):
         silence_check_traces()
         self._built: dict[int, tuple[Tensor, Any]] = {}
         self._keras = {path: _keras_class(path) for path, _, _ in _METHODS}
+
+    def take_shortcuts(self) -> None:
+        # By default each op is wrapped in a function, which makes its first call five times slower.
+        choose = getattr(pywrap_tfe, "TFE_ContextOptionsSetRunEagerOpAsFunction", None)
+        if choose and self.device == "cpu":
+            pywrap_tfe.TFE_ContextOptionsSetRunEagerOpAsFunction = lambda options, _: choose(
+                options, False
+            )
 
     def start(self) -> None:
         if self.device == "cpu":
