@@ -2,70 +2,92 @@
 
 import argparse
 import json
+import os
+import random
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import psutil
+from campaigns import fuzz
 
-DEEPREL = str(Path(sys.executable).with_name("deeprel"))
-BARE_SECONDS = 2
-QUICK_TWINS = ("layout", "length", "out", "sparse", "precision", "gradient", "backend", "reference")
+from coordinator.cli.local import local_coordinator
+from deeprel.model import codec
+from deeprel.model.api import Api, Seed
+from deeprel.model.jobs import FuzzRequest
+from deeprel.model.relation import Relation
+from deeprel.wire import from_proto
 
-
-def bare_loops() -> dict[str, float]:
-    """Build an input, call both sides, compare."""
-    import torch
-
-    torch.set_num_threads(1)
-    pairs: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-        "det": (torch.det, torch.linalg.det),
-        "kthvalue": (lambda x: torch.kthvalue(x, 2)[0], lambda x: x.kthvalue(2)[0]),
-        "cumsum": (lambda x: torch.cumsum(x, 0), lambda x: x.cumsum(0)),
-    }
-    rates = {}
-    for name, (left, right) in pairs.items():
-        tests, started = 0, time.process_time()
-        while time.process_time() - started < BARE_SECONDS:
-            for _ in range(100):
-                x = torch.randn(4, 4)
-                tests += torch.equal(left(x.clone()), right(x.clone()))
-        rates[name] = tests / (time.process_time() - started)
-    return rates
+NAMED = {"torch": ("torch.det", "torch.kthvalue", "torch.cumsum"), "tensorflow": ()}
 
 
-def campaign(api: str, budget: str, options: list[str]) -> tuple[float, int]:
-    """The rate, and the peak memory of all its processes, with shared pages counted once."""
+def bare_rates(library: str, workdir: str, sources: list[str]) -> dict[str, float]:
+    with local_coordinator(Path(workdir), "") as client:
+        requests = [
+            FuzzRequest(
+                from_proto(entry.api, Api),
+                tuple(from_proto(seed, Seed) for seed in entry.seeds),
+                relations=tuple(
+                    from_proto(relation, Relation)
+                    for relation in client.relations(api=name)
+                    if relation.source == entry.api.name
+                ),
+            )
+            for name in sources
+            for entry in client.seeds(api=name)
+        ]
+    Path(workdir, "requests").write_text(codec.dumps(requests))
+    command = [
+        sys.executable,
+        Path(__file__).resolve().with_name("bare_loop.py"),
+        library,
+        "requests",
+    ]
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(
+        command, cwd=workdir, env=os.environ | threads, capture_output=True, check=True
+    )
+    lines = (line for line in done.stdout.splitlines() if line.startswith(b'["'))
+    return {name: rate for name, rate in map(json.loads, lines) if rate}
+
+
+def covered_apis(library: str) -> list[str]:
     with tempfile.TemporaryDirectory() as workdir:
-        settings = ["--api", api, "--budget", budget, "--workers", "2", "--workdir", workdir]
-        command = [DEEPREL, "fuzz", "torch", *settings, *options]
-        peak = 0
-        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-            while run.poll() is None:
-                with suppress(psutil.Error):
-                    processes = [run, *run.children(recursive=True)]
-                    peak = max(peak, sum(process.memory_full_info().pss for process in processes))
-                time.sleep(1)
-        report = [DEEPREL, "report", "--format", "json", "--workdir", workdir]
-        stats = json.loads(subprocess.run(report, capture_output=True, check=True).stdout)["stats"]
-    return stats["pair_tests"] / stats["fuzz_cpu_seconds"], peak
+        apis = fuzz(library, workdir, "--budget=30s").report["apis"]
+    return sorted(a["name"] for a in apis if a["status"] == "covered" and not a["round"])
+
+
+def measure(label: str, library: str, sources: list[str], budget: str) -> None:
+    with tempfile.TemporaryDirectory() as workdir:
+        options = [f"--budget={budget}", "--workers=2", *(f"--api={name}" for name in sources)]
+        run = fuzz(library, workdir, *options)
+        rates = bare_rates(library, workdir, sources)
+    stats = run.stats
+    rate = stats["pair_tests"] / stats["fuzz_cpu_seconds"]
+    # A campaign gives its sources about equal time, and so does this mean.
+    bare = sum(rates.values()) / len(rates)
+    valid = stats["valid_cases"] / stats["cases"]
+    distinct = stats["random_distinct_cases"] / stats["random_cases"]
+    print(
+        f"{label:16}{rate:9,.0f}{bare:11,.0f}{rate / bare:7.0%}{valid:7.0%}{distinct:10.0%}"
+        f"{run.peak_gigabytes:6.1f} GB",
+        flush=True,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", default="40s", help="of each campaign")
-    parser.add_argument("--twin", action="append", help="default: all that compile nothing")
+    parser.add_argument("library", choices=NAMED)
+    parser.add_argument("--budget", default="30s", help="for each named API")
+    parser.add_argument("--random", type=int, default=50, help="how many APIs to draw")
+    parser.add_argument("--random-budget", default="90s", help="for all of those")
     options = parser.parse_args()
-    print(f"{'API':10}{'deeprel':>10}{'bare loop':>11}{'ratio':>7}{'peak memory':>13}")
-    for name, bare in bare_loops().items():
-        extra = [f"--twin={twin}" for twin in options.twin or QUICK_TWINS]
-        rate, peak = campaign(f"torch.{name}", options.budget, extra)
-        print(f"{name:10}{rate:10,.0f}{bare:11,.0f}{rate / bare:7.0%}{peak / 1e9:10.1f} GB")
+    print(f"{'':18}deeprel  bare loop  ratio  valid  distinct   memory")
+    for name in NAMED[options.library]:
+        measure(name, options.library, [name], options.budget)
+    if options.random:
+        drawn = random.Random(0).sample(covered_apis(options.library), options.random)
+        measure(f"{options.random} random", options.library, drawn, options.random_budget)
 
 
 if __name__ == "__main__":

@@ -68,12 +68,19 @@ def merit(finding: Finding) -> tuple[bool | int | str, ...]:
     )
 
 
+def _plainness(finding: Finding) -> tuple[int, int, str, str]:
+    name = finding.apis[0] if finding.apis else ""
+    return name.count("."), len(name), name, finding.fingerprints[0]
+
+
 def _combine(members: list[ReportedFinding]) -> ReportedFinding:
     best = members[0].finding
     seconds = min(m.found_after_seconds for m in members if m.finding.level == best.level)
     merged = ReportedFinding(finding=best, found_after_seconds=seconds)
-    for field in ("fingerprints", "causes", "apis"):
-        own = dict.fromkeys(getattr(best, field))
+    # Which member ranks best depends on the cases drawn, and the id should not.
+    plainest = min((member.finding for member in members), key=_plainness)
+    for field, first in (("fingerprints", plainest), ("causes", best), ("apis", best)):
+        own = dict.fromkeys(getattr(first, field))
         others = {value for member in members for value in getattr(member.finding, field)}
         getattr(merged.finding, field)[:] = [*own, *sorted(others - own.keys())]
     return merged

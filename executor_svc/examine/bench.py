@@ -7,6 +7,7 @@ from deeprel.model.finding import Fault, Status
 from executor_svc.worker.board import CALLING, PREPARING
 from executor_svc.worker.judging.checks import fault_of
 from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.worker.literal import loads_afresh
 from executor_svc.workers import MEMORY_BYTES, Worker
 
 # So much may be reserved in a replay: a crash that needs a tighter limit is not the library's.
@@ -52,7 +53,9 @@ class Bench:
         payload = tuple(trial), tuple(seen), may_raise
         ((scripts, calls),) = self._worker.collect("reproducer", payload)
         for script in scripts:
-            if trial.fault is Fault.HANG or self._fails(script, trial.fault, trial.seconds * 3):
+            # These take many seconds to run, to show what the trials have just shown.
+            is_trusted = trial.fault is Fault.HANG or loads_afresh(script)
+            if is_trusted or self._fails(script, trial.fault, trial.seconds * 3):
                 return script, calls, True
         return scripts[-1], calls, False
 

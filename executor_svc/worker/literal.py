@@ -58,7 +58,7 @@ def execute_script(
     """Runs a reproducer. Yields the type of the exception that ended it, or ""."""
     script, seconds = payload
     runtime.board.cells[STAGE] = CALLING
-    if "os.environ" in script:
+    if loads_afresh(script):
         runtime.board.allow(seconds + _IMPORT_SECONDS)
         yield _execute_afresh(script)
         return
@@ -73,8 +73,12 @@ def execute_script(
         yield ""
 
 
+def loads_afresh(script: str) -> bool:
+    """Whether it sets a variable that a process with the library loaded has read already."""
+    return script.startswith("import os") and "os.environ" in script
+
+
 def _execute_afresh(script: str) -> str:
-    """For a script that sets a variable which this process has read already."""
     done = subprocess.run([sys.executable, "-"], input=script, capture_output=True, text=True)
     if done.returncode < 0:
         signal.raise_signal(-done.returncode)

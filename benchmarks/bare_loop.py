@@ -1,0 +1,119 @@
+"""Times a campaign's own pair tests as plain code: build the inputs, call both sides, compare.
+
+Usage: python bare_loop.py LIBRARY REQUESTS. Prints each source with its tests per CPU-second.
+"""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deeprel.model import codec
+from deeprel.model.expr import Arguments, Expr, Tensor
+from deeprel.model.jobs import FuzzRequest
+from executor_svc.worker import arrays, confine
+from executor_svc.worker.evaluate import without_unset
+from executor_svc.worker.fuzzing.batch import Batch
+from executor_svc.worker.judging.pair import Pair
+from executor_svc.worker.loading import load_runtime
+from executor_svc.worker.printing import SourcePrinter
+from executor_svc.worker.runtime import Runtime
+
+# Past the systematic pass, where a long campaign spends its time and few cases crash.
+FIRST_CASE, CASES = 5000, 300
+SECONDS, PATIENCE_SECONDS = 1.0, 60
+
+
+def pair_tests(runtime: Runtime, request: FuzzRequest) -> list[tuple[Pair, Arguments]]:
+    tests: list[tuple[Pair, Arguments]] = []
+
+    def note(pair: Pair, arguments: Arguments, tensors: Any) -> bool:
+        if applies(pair, arguments, tensors):
+            tests.append((pair, arguments))
+        return False
+
+    applies, Pair.applies = Pair.applies, note  # type: ignore[assignment]
+    batch = Batch(runtime, request, (), resumed=False)
+    for index in range(FIRST_CASE, FIRST_CASE + CASES):
+        batch.try_case(index)
+    return tests
+
+
+def as_code(runtime: Runtime, expr: Expr, arguments: Arguments) -> Callable[[], Any]:
+    """What a person would write, with NumPy arrays at hand for the tensors."""
+    adapter = runtime.adapter
+    dense = {
+        name: value
+        for name, value in arguments.items()
+        if type(value) is Tensor and not value.form and value.dtype in np.sctypeDict
+    }
+    others = {name: value for name, value in arguments.items() if name not in dense}
+    printer = SourcePrinter(adapter, others, {})
+    call = printer.text(without_unset(expr, arguments))
+    function = _defined(f"lambda {', '.join(map(printer.variable, dense))}: {call}", runtime)
+    data = [np.array(arrays.to_array(tensor)) for tensor in dense.values()]
+    if adapter.prefix == "torch":
+        return lambda: function(*[adapter.module.from_numpy(array).clone() for array in data])
+    return lambda: function(*[adapter.module.constant(array) for array in data])
+
+
+@cache
+def _defined(code: str, runtime: Runtime) -> Any:
+    adapter = runtime.adapter
+    return eval(code, {**vars(adapter.helpers), adapter.prefix: adapter.module})
+
+
+def rate(runtime: Runtime, request: FuzzRequest) -> float:
+    runtime.start(as_users_would=True)
+    sides = [
+        (
+            as_code(runtime, pair.left.expr, arguments),
+            as_code(runtime, pair.right.expr, {**pair.right.defaults, **arguments}),
+        )
+        for pair, arguments in pair_tests(runtime, request)
+    ]
+
+    is_torch = runtime.adapter.prefix == "torch"
+    equal = runtime.adapter.module.equal if is_torch else np.array_equal
+
+    def run_all() -> None:
+        for left, right in sides:
+            with suppress(Exception):
+                try:
+                    first = left()
+                finally:
+                    second = right()
+                equal(first, second)
+
+    run_all()
+    tests, started = 0, time.process_time()
+    while sides and time.process_time() - started < SECONDS:
+        run_all()
+        tests += len(sides)
+    return tests / (time.process_time() - started)
+
+
+def main() -> None:
+    library, requests = sys.argv[1:]
+    confine.confine(os.getcwd(), uses_device=False)
+    runtime = load_runtime(library, "cpu", [])
+    for request in codec.loads(Path(requests).read_text()):
+        # A source that crashes or hangs prints nothing.
+        if os.fork() == 0:
+            signal.alarm(PATIENCE_SECONDS)
+            confine.limit_memory(1 << 30)
+            print(json.dumps([request.source.name, rate(runtime, request)]), flush=True)
+            os._exit(0)
+        os.wait()
+
+
+if __name__ == "__main__":
+    main()
