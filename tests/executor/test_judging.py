@@ -80,3 +80,13 @@ def test_real_crash_logs_are_read(path):
     assert (crash.symptom, crash.function) == (symptom, function)
     for length in range(0, len(log), 97):
         assert read_crash(Outcome(Status.CRASH, None, error, log[:length])).symptom
+
+
+def test_one_uncaught_status_is_one_cause_whatever_its_numbers():
+    log = (
+        "terminate called after throwing an instance of 'absl::lts_20260107::BadStatusOrAccess'\n"
+        "  what():  Bad StatusOr access: INVALID_ARGUMENT: overflow in static extent product: "
+    )
+    shapes = ("dimensions=[9223372036854775806].", "dimensions=[2147483648, 2147483648].")
+    first, second = (read_crash(Outcome(Status.CRASH, None, "SIGABRT", log + s)) for s in shapes)
+    assert first.site == second.site != ""

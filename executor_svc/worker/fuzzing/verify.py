@@ -94,11 +94,9 @@ class Verifier:
     def __init__(self, runtime: Runtime, request: VerifyRequest, deaths: list[Death]) -> None:
         self._runtime, self._request = runtime, request
         self._dead = {(death.step, death.slot) for death in deaths}
-        # Where each new input is compiled first, every API gets as little as a minor one.
-        compiling = runtime.adapter.compile_seconds
-        is_costly = request.source.weight < _MINOR_WEIGHT or compiling > 0
-        self.is_minor = is_costly and not request.paper
-        seconds = compiling or min(request.seconds or _EFFORT_SECONDS, _EFFORT_SECONDS)
+        self.is_minor = not request.paper and request.source.weight < _MINOR_WEIGHT
+        seconds = min(request.seconds or _EFFORT_SECONDS, _EFFORT_SECONDS)
+        seconds += runtime.adapter.compile_seconds / _PATIENCE
         self._effort, self._patience = Effort(seconds), Effort(_PATIENCE * seconds)
         self._source_seconds = math.inf
         self._sides = source_sides(runtime, request.source)
@@ -223,7 +221,9 @@ class Verifier:
             return None
         declared = candidate.declared and (kind is RelationKind.VALUE or not by_value)
         excluded = tuple(dict.fromkeys(tally.excluded))
-        rarity = self._rarity(tally, pair.twin.every if pair.twin else 1)
+        # What was timed here is then the compiler, which later cases of that shape do not need.
+        is_compiled = pair.twin and self._runtime.adapter.compile_seconds
+        rarity = 0 if is_compiled else self._rarity(tally, pair.twin.every if pair.twin else 1)
         return replace(
             candidate, kind=kind, agreed=agreed, declared=declared, excluded=excluded, rarity=rarity
         )

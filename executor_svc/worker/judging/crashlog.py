@@ -17,6 +17,8 @@ _CHECK = re.compile(r"(?:^F\d{4} .*?|: F )(?:\S*/)?([\w.-]+:\d+)\] (.*)", re.MUL
 _ASSERTION = re.compile(r"(?<![\w.-])([\w.-]+:\d+): .*Assertion [`'](.*)' failed")
 # terminate called after throwing an instance of 'std::length_error'
 _UNCAUGHT = re.compile(r"terminate called after throwing an instance of '(.*)'")
+#   what():  Bad StatusOr access: INVALID_ARGUMENT: overflow in static extent product
+_BAD_STATUS = re.compile(r"Bad StatusOr access: (.*)")
 # free(): invalid next size (fast)
 _HEAP = re.compile(r"(alloc|free|munmap_chunk|_consolidate)\(\):|double free|corrupted |malloc\.c")
 # k >= 0 INTERNAL ASSERT FAILED at "/src/Sorting.cpp":12, please report a bug
@@ -68,6 +70,10 @@ def read_crash(outcome: Outcome) -> Crash:
         caller = function if function.endswith("::Compute") else _places(frames[:4])
         return Crash(scrub(condition), f"{place} {caller}", text.strip(), function)
     uncaught = _UNCAUGHT.search(log)
+    status = _BAD_STATUS.search(log)
+    if uncaught and status:
+        # It was made elsewhere, so its text tells the cause better than the frames do.
+        return Crash("uncaught error status", scrub(status[1]), status[1], function)
     if uncaught:
         return Crash(f"uncaught {uncaught[1]}", _places(frames[:3]), "", function)
     if _HEAP.search(log):

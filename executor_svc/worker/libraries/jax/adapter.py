@@ -87,8 +87,9 @@ class JaxAdapter(Adapter):
             api,
             signatures=parameters.refined(api.signatures, value),
             reference=_reference(api.name),
-            # The other namespaces are built on it, so their calls test it too.
-            weight=0.7 if api.name.startswith("jax.lax.") else 1.0,
+            # A weight under 0.3 gets few partners and few inputs for each, all of which must be
+            # compiled. jax.lax comes last, since the other namespaces call it.
+            weight=0.24 if api.name.startswith("jax.lax.") else 0.28,
         )
 
     def tensor(self, tensor: Tensor) -> Any:

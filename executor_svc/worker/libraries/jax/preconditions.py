@@ -45,9 +45,17 @@ def _has_integer_with_negative_power(arguments: Arguments) -> bool:
     return all(x.dtype.kind in "biu" for x in operands) and bool((operands[-1] < 0).any())
 
 
+def _selects_out_of_range(arguments: Arguments) -> bool:
+    which, cases = _values(arguments.get("which")), arguments.get("cases", ())
+    return type(cases) in (list, tuple) and not np.isin(which, range(len(cases))).all()
+
+
 def _makes_a_promise(arguments: Arguments) -> bool:
     promises = ("assume_unique", "unique_indices", "indices_are_sorted", "sorter", "hermitian")
-    return any(arguments.get(name) for name in promises) or "promise" in str(arguments.get("mode"))
+    return any(arguments.get(name) for name in promises) or arguments.get("mode") in (
+        "ignore",
+        "promise_in_bounds",
+    )
 
 
 _UNDEFINED: tuple[tuple[str, Test], ...] = (
@@ -57,4 +65,7 @@ _UNDEFINED: tuple[tuple[str, Test], ...] = (
     (r"searchsorted$", _is_unsorted("a")),
     (r"digitize$|histogram|\.interp$", _is_unsorted("bins", "xp")),
     (r"\.repeat$", _is_negative("repeats")),
+    (r"log1mexp$", _is_negative("x")),
+    (r"select_n$", _selects_out_of_range),
+    (r"diagflat$", lambda arguments: _values(arguments.get("v")).ndim == 0),
 )

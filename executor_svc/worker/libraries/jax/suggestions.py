@@ -36,7 +36,7 @@ _SUGGESTIONS: tuple[tuple[str, list[Expr]], ...] = (
     (r"lax\.transpose:permutation", [[1, 0]]),
     (r"dot_general:dimension_numbers", [(((1,), (0,)), ((), ()))]),
     (r"lax\.fft:fft_type", [Name("jax.lax.FftType.RFFT")]),
-    (r"lax\.fft:fft_lengths", [[2]]),
+    (r"lax\.fft:fft_lengths", [(2,)]),
     (
         r"lax\.scatter\w*:dimension_num",
         [call(Name("jax.lax.ScatterDimensionNumbers"), (1,), (0,), (0,))],

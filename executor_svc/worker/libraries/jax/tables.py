@@ -47,14 +47,14 @@ TRAITS = {
     ),
     Trait.UNCHECKED: (
         r"cholesky|cho_\w+$|eigh|eigvalsh|lu_(solve|pivots\w+)$|householder|ormqr|sparse\.linalg"
-        r"|\.(sqrtm|funm)$|ragged_dot|multivariate_normal|gaussian_kde|RegularGrid"
+        r"|\.(sqrtm|funm)$|ragged_dot|sph_harm|lax\.reduce(_window)?$|multivariate_normal|gaussian_kde|RegularGrid"
     ),
     Trait.NO_GRADIENT: r"stop_gradient|reduce_precision|nextafter|spacing|bitcast|\.from\w+$",
 }
 
 # JAX documents that these differ from their NumPy namesakes, or NumPy leaves an order open.
 UNLIKE_NUMPY = (
-    r"\.(lstsq|pinv|matrix_rank|polydiv|polymul|polyfit|unique_\w+|put\w*|place|fill_diagonal"
+    r"\.(lstsq|pinv|matrix_rank|poly|polydiv|polymul|polyfit|unique_\w+|put\w*|place|fill_diagonal"
     r"|can_cast|promote_types|result_type|isscalar|issubdtype|from\w+)$"
 )
 
