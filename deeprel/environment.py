@@ -1,6 +1,7 @@
 """The variables that connect and authenticate the services, and which of them are secret."""
 
 import os
+import re
 
 TOKEN_VARIABLE = "DEEPREL_TOKEN"
 TLS_CA_VARIABLE = "DEEPREL_TLS_CA"
@@ -15,6 +16,7 @@ SECRET_VARIABLES = (
     DATABASE_VARIABLE,
     DATABASE_PASSWORD_VARIABLE,
 )
+_URL_PASSWORD = re.compile(r"(?<=://)([^/:@\s]*:)[^@\s]+(?=@)")
 
 
 class SetupError(Exception):
@@ -24,3 +26,8 @@ class SetupError(Exception):
 def without_secrets(*kept: str) -> dict[str, str]:
     """The environment for a child."""
     return {k: v for k, v in os.environ.items() if k in kept or k not in SECRET_VARIABLES}
+
+
+def without_password(text: str) -> str:
+    """Hides the password of each URL in it."""
+    return _URL_PASSWORD.sub(r"\1***", text)

@@ -5,6 +5,7 @@ from deeprel.model.expr import Expr, Tensor, children
 # Protobuf's own limit.
 MAX_MESSAGE_DEPTH = 100
 MAX_CALLS = 2000
+MAX_CASES = 100_000
 MAX_CALL_SECONDS = 600
 MAX_EXPRESSION_DEPTH = 24
 MAX_RANK = 64

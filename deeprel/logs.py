@@ -3,17 +3,15 @@
 import json
 import logging
 import os
-import re
 from datetime import UTC, datetime
 
-from deeprel.environment import DATABASE_VARIABLE, SECRET_VARIABLES
+from deeprel.environment import DATABASE_VARIABLE, SECRET_VARIABLES, without_password
 
-_URL_PASSWORD = re.compile(r"(?<=://)([^/:@\s]*:)[^@\s]+(?=@)")
 # Hiding a shorter one would garble every line, and protect nothing.
 _LEAST_SECRET = 6
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     def __init__(self, service: str, as_json: bool) -> None:
         super().__init__()
         self._service = service
@@ -23,7 +21,7 @@ class _Formatter(logging.Formatter):
         self._secrets = [value for value in values if len(value) >= _LEAST_SECRET]
 
     def format(self, record: logging.LogRecord) -> str:
-        message = _URL_PASSWORD.sub(r"\1***", super().format(record))
+        message = without_password(super().format(record))
         for secret in self._secrets:
             message = message.replace(secret, "***")
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -38,7 +36,7 @@ class _Formatter(logging.Formatter):
 def start_logging(service: str, log_format: str, quiet: bool) -> None:
     """Other packages log only warnings. With `quiet`, so do ours."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(service, log_format == "json"))
+    handler.setFormatter(Formatter(service, log_format == "json"))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     for package in ("deeprel", "coordinator", "executor_svc", "matcher_svc", "synth_svc"):

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from deeprel.limits import BadRequest
 from deeprel.model import expr as nodes
 from deeprel.model.codec import MODEL_TYPES
 from deeprel.model.expr import Expr
@@ -66,10 +67,17 @@ def expr_from_proto(message: expr_pb2.Expr) -> Expr:
     if field == "complex":
         return complex(value.real, value.imag)
     if field == "big_integer":
-        return int(value)
+        return _big_integer(value)
     if field == "ellipsis":
         return ...
     return _model(value) if isinstance(value, Message) else value
+
+
+def _big_integer(digits: str) -> int:
+    try:
+        return int(digits)
+    except ValueError as error:
+        raise BadRequest("A big_integer needs at most 4,300 decimal digits.") from error
 
 
 def _expr_fields(value: Expr) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import grpc
 
+from deeprel.limits import MAX_CALL_SECONDS, MAX_CALLS, MAX_CASES, check_expression
 from deeprel.model import jobs
 from deeprel.model.api import Api
 from deeprel.v1 import executor_pb2 as pb
@@ -28,7 +29,6 @@ T = TypeVar("T")
 Context = grpc.ServicerContext
 
 _PIECE = 400
-_MAX_CALLS = 2000
 
 
 class Executor(executor_pb2_grpc.ExecutorServiceServicer):
@@ -91,6 +91,7 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
         return to_proto(self._on_worker(context, batches.verify, job), pb.VerifyResponse)
 
     def Fuzz(self, request: pb.FuzzRequest, context: Context) -> pb.FuzzResponse:
+        _check_range(request, context)
         job = from_proto(request, jobs.FuzzRequest)
         _check_source(job.source, job.seeds, context)
         return to_proto(self._on_worker(context, batches.fuzz, job), pb.FuzzResponse)
@@ -103,7 +104,12 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
         return to_proto(self._on_worker(context, run, job), pb.ExamineResponse)
 
     def Run(self, request: pb.RunRequest, context: Context) -> pb.RunResponse:
-        payload = (_calls(request.calls, context), request.seconds or DEFAULT_SECONDS)
+        calls = _calls(request.calls, context)
+        for call in calls:
+            check_expression(call)
+        if not 0 <= request.seconds <= MAX_CALL_SECONDS:
+            _refuse(context, f"A call may be given from 0 to {MAX_CALL_SECONDS} seconds.")
+        payload = (calls, request.seconds or DEFAULT_SECONDS)
         outcomes = self._on_worker(context, lambda worker, job: worker.collect("run", job), payload)
         return pb.RunResponse(outcomes=[to_proto(item, model_pb2.Outcome) for item in outcomes])
 
@@ -115,6 +121,7 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
         return to_proto(self._on_worker(context, run, job), pb.ReplayResponse)
 
     def Draw(self, request: pb.DrawRequest, context: Context) -> pb.DrawResponse:
+        _check_range(request, context)
         job = from_proto(request, jobs.DrawRequest)
         _check_source(job.source, job.seeds, context)
         return to_proto(self._on_worker(context, samples.draw, job), pb.DrawResponse)
@@ -159,6 +166,8 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
     def _on_worker(self, context: Context, run: Callable[[Any, Any], T], job: object) -> T:
         def work() -> T:
             with self._pool.worker() as worker:
+                if not context.is_active():
+                    context.abort(grpc.StatusCode.CANCELLED, "The caller has gone.")
                 return run(worker, job)
 
         self._ready(context)
@@ -180,9 +189,14 @@ def _pieces(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def _calls(calls: Sequence[Any], context: Context) -> list[Any]:
-    if len(calls) > _MAX_CALLS:
-        _refuse(context, f"A request may hold {_MAX_CALLS} calls, not {len(calls)}. Split it.")
+    if len(calls) > MAX_CALLS:
+        _refuse(context, f"A request may hold {MAX_CALLS} calls, not {len(calls)}. Split it.")
     return [expr_from_proto(call) for call in calls]
+
+
+def _check_range(request: pb.FuzzRequest | pb.DrawRequest, context: Context) -> None:
+    if request.start < 0 or not 0 <= request.count <= MAX_CASES:
+        _refuse(context, f"A batch may hold {MAX_CASES:,} cases, from an index of 0 or more.")
 
 
 def _check_source(source: Any, cases: Sequence[Any], context: Context) -> None:

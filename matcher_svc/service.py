@@ -45,7 +45,13 @@ class Matcher(matcher_pb2_grpc.MatcherServiceServicer):
         if request.top_k < 0:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, "top_k must not be negative.")
         with _reported(context):
-            nearest = index.nearest(request.api, request.top_k or _DEFAULT_TOP_K)
+            try:
+                nearest = index.nearest(request.api, request.top_k or _DEFAULT_TOP_K)
+            except StoreUnavailable as error:
+                # A server that has restarted may have lost its collections.
+                with self._lock:
+                    self._indexes.pop(request.index, None)
+                context.abort(grpc.StatusCode.NOT_FOUND, f"{error} Then call BuildIndex again.")
         return pb.MatchResponse(
             neighbours=[pb.Neighbour(api=api, similarity=score) for api, score in nearest],
             cpu_seconds=sum(os.times()[:4]),

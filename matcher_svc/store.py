@@ -13,8 +13,10 @@ from contextlib import contextmanager
 from itertools import islice
 
 from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException
 
+from deeprel.environment import QDRANT_KEY_VARIABLE, without_password
 from matcher_svc.errors import StoreUnavailable
 from matcher_svc.tfidf import leading_tokens
 from matcher_svc.vectors import Vectors
@@ -117,10 +119,10 @@ class Store:
     def _reported(self) -> Iterator[None]:
         try:
             yield
-        except ApiException as error:
+        except (ApiException, QdrantException) as error:
             cause = " ".join(str(error).split())[:200]
             raise StoreUnavailable(
-                f"Cannot use the Qdrant server at {self._url}: {cause}. "
+                f"Cannot use the Qdrant server at {without_password(self._url)}: {cause}. "
                 "Check --qdrant-url, or leave it out to use the embedded one."
             ) from error
 
@@ -131,7 +133,7 @@ def _connect(url: str) -> QdrantClient:
     # It warns of a key sent without TLS, which is usual inside a cluster.
     with warnings.catch_warnings(action="ignore"):
         try:
-            key = os.environ.get("QDRANT_API_KEY")
+            key = os.environ.get(QDRANT_KEY_VARIABLE, "").strip() or None
             return QdrantClient(url=url, api_key=key, timeout=30, check_compatibility=False)
         except ValueError as error:
             raise ApiException(error) from error

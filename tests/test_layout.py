@@ -1,9 +1,12 @@
 """Who may import whom."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from collections.abc import Iterator
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -48,6 +51,29 @@ def test_the_worker_needs_only_numpy_and_in_an_adapter_its_library() -> None:
 
     found = outside("executor_svc/worker", {"deeprel.model", "executor_svc.worker", "numpy"})
     assert [(path, name) for path, name in found if not is_own_library(path, name)] == []
+
+
+def test_each_services_group_holds_what_it_imports() -> None:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    groups, providers = project["dependency-groups"], packages_distributions()
+    # These come with sentence-transformers and grpcio.
+    providers |= {"huggingface_hub": ["sentence-transformers"], "typing_extensions": ["grpcio"]}
+    extras = project["project"]["optional-dependencies"]
+    offered = {*project["project"]["dependencies"], *extras["postgres"], *extras["kubernetes"]}
+    for package in SERVICES:
+        wanted = {*groups["common"], *groups[package.removesuffix("_svc")][1:]}
+        assert wanted <= offered
+        names = {re.split(r"[^\w-]", requirement)[0] for requirement in wanted}
+        needed = {
+            name.split(".")[0]
+            for path, name in (
+                *outside(package, {package, "deeprel"}),
+                *outside("deeprel", {"deeprel"}),
+            )
+            if "worker" not in path.parts
+        }
+        for module in needed:
+            assert names & {name.lower().replace("_", "-") for name in providers[module]}, module
 
 
 def test_the_stubs_are_current() -> None:

@@ -61,10 +61,11 @@ class Source:
             row.seconds += max(response.seconds, policy.FIRST_BATCH_LEAST_SECONDS)
             row.boost = _boost(response)
         if response.corpus or response.learned:
-            row.memory = FuzzRequest(
-                corpus=[*request.corpus, *response.corpus][-policy.CORPUS_SIZE :],
-                learned=dict.fromkeys([*request.learned, *response.learned]),
-            ).SerializeToString()
+            memory, known = FuzzRequest.FromString(row.memory), set(request.learned)
+            memory.corpus.extend(response.corpus)
+            del memory.corpus[: -policy.CORPUS_SIZE]
+            memory.learned.extend(n for n in dict.fromkeys(response.learned) if n not in known)
+            row.memory = memory.SerializeToString()
         if any(response.agreed):
             self._add_evidence(request.relations, response.agreed)
 

@@ -3,6 +3,7 @@
 They let a test stage what a real library cannot be made to do on cue, and see every request.
 """
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -48,6 +49,8 @@ class Script(
         self.failures: dict[str, str] = {}
         self.near = {"lib.a": ["lib.b"]}
         self.workers = 2
+        self.build = "first"
+        self.matches_per_index = self._matches_left = math.inf
         # The reproducers that fail when they are replayed.
         self.failing: set[str] = set()
         self.disagree: Callable[[ex.FuzzRequest], list[pb.Disagreement]] = lambda _: []
@@ -64,7 +67,7 @@ class Script(
 
     def Describe(self, request: Any, context: Any) -> ex.DescribeResponse:
         return ex.DescribeResponse(
-            target=pb.Target(library="lib", version="1.0", device="cpu", build="first"),
+            target=pb.Target(library="lib", version="1.0", device="cpu", build=self.build),
             workers=self.workers,
             twins=[pb.TwinForm(twin=name, form=name) for name in ("layout", "compile")],
         )
@@ -88,9 +91,13 @@ class Script(
 
     def BuildIndex(self, request: Any, context: Any) -> matcher_pb2.BuildIndexResponse:
         self._note(request)
+        self._matches_left = self.matches_per_index
         return matcher_pb2.BuildIndexResponse(index="index", cached=True)
 
     def Match(self, request: Any, context: Any) -> matcher_pb2.MatchResponse:
+        self._matches_left -= 1
+        if self._matches_left < 0:
+            context.abort(grpc.StatusCode.NOT_FOUND, "Unknown index.")
         near = self.near.get(request.api, [])[: request.top_k]
         return matcher_pb2.MatchResponse(neighbours=[matcher_pb2.Neighbour(api=n) for n in near])
 

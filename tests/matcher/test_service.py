@@ -17,7 +17,10 @@ from deeprel.channel import connect
 from deeprel.v1 import matcher_pb2 as pb
 from deeprel.v1 import matcher_pb2_grpc
 from matcher_svc import embed_process
-from matcher_svc.embedder import DEFAULT_MODEL
+from matcher_svc.embedder import DEFAULT_MODEL, Embedder
+from matcher_svc.errors import StoreUnavailable
+from matcher_svc.index import Index
+from tests.matcher.qdrant_server import KEY, QdrantServer
 
 CATALOG = [
     pb.ApiText(name=name, parameters=parameters.split(), summary=summary)
@@ -139,6 +142,47 @@ def test_a_qdrant_server_that_is_down_gets_one_clear_message(tmp_path):
             code, message = refusal(stub.BuildIndex, pb.BuildIndexRequest(apis=CATALOG[-2:]))
     assert code is grpc.StatusCode.FAILED_PRECONDITION
     assert url in message and "--qdrant-url" in message
+
+
+@pytest.fixture
+def qdrant():
+    with QdrantServer() as server:
+        yield server
+        server.shutdown()
+
+
+def test_a_qdrant_server_gives_the_same_neighbours_through_restarts_of_either(
+    built, qdrant, tmp_path
+):
+    stub, index, cache = built
+    expected = {api.name: match(stub, index, api.name) for api in CATALOG}
+    uploads = []
+    for start in range(3):
+        # Like a new pod, it remembers no neighbours.
+        own = shutil.copytree(cache, tmp_path / str(start), ignore=shutil.ignore_patterns(index))
+        variables = {"QDRANT_API_KEY": KEY, "no_proxy": "*"}
+        with matcher(own, "--qdrant-url", qdrant.url, **variables) as (remote, _):
+            assert remote.BuildIndex(BUILD).index == index
+            uploads.append(qdrant.uploaded)
+            if start == 2:
+                qdrant.points.clear()
+                assert refusal(match, remote, index, "lib.det")[0] is grpc.StatusCode.NOT_FOUND
+                remote.BuildIndex(BUILD)
+            for api, neighbours in expected.items():
+                assert dict(match(remote, index, api)) == pytest.approx(dict(neighbours), abs=2e-5)
+    assert uploads == [qdrant.uploaded / 2] * 3
+
+
+def test_a_wrong_qdrant_key_is_not_repeated(qdrant, tmp_path, monkeypatch):
+    for name, value in {
+        "QDRANT_API_KEY": "not-the-key",
+        "no_proxy": "*",
+        "DEEPREL_CACHE": tmp_path,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(StoreUnavailable, match="401") as error:
+        Index(CATALOG[-2:], Embedder(DEFAULT_MODEL), qdrant.url).build()
+    assert "not-the-key" not in str(error.value)
 
 
 def test_catalogs_without_summaries_need_no_model(no_model, tmp_path):
