@@ -4,8 +4,8 @@ DEEPREL_SERVER=localhost:50051 DEEPREL_TOKEN=... python client.py TARGET torch.f
 """
 
 import os
-import struct
 import sys
+from array import array
 
 from deeprel.client import Client
 from deeprel.model.expr import Name, Tensor, call
@@ -21,9 +21,11 @@ def main(target: str, source: str, partner: str) -> None:
         for relation in client.synthesize(source, partner, target).verified:
             print(f"relation: {relation.call}")
 
-        tensor = Tensor("float32", (2,), struct.pack("<2f", 1.5, -2.5))
+        tensor = Tensor("float32", (2,), array("f", [1.5, -2.5]).tobytes())
         outcome = client.run(call(Name(source), tensor), target=target)
         print(f"{outcome.status.value}: {outcome.error or Printer().text(outcome.value)}")
+        if isinstance(outcome.value, Tensor) and outcome.value.dtype == "float32":
+            print(array("f", outcome.value.data).tolist())
 
         campaign = client.start(Settings(target=target, apis=[source], cases=50)).campaign
         *_, last = client.watch(campaign.id)

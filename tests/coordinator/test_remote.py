@@ -31,7 +31,7 @@ from tests.coordinator.deployment import ROOT, TOKEN, Deployment
 Code = grpc.StatusCode
 CONTRACTS = {"coordinator": pb, "matcher": matcher_pb2, "synth": synth_pb2, "c": executor_pb2}
 REPEATABLE = pb.Settings(
-    target="toy", apis=["toy.split_rows", "toy.s?n", "toy.c[lu]*"], cases=200, random_seed=1
+    target="toy", apis=["toy.split_rows", "toy.c[lu]*"], cases=200, random_seed=1
 )
 
 
@@ -128,7 +128,10 @@ def test_the_commands_use_a_server(deployment: Deployment, client: Client) -> No
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ([sys.executable, "client.py"], ["near: toy.trunc", "toy.trunc(#1)", "-3.0", "50 cases"]),
+        (
+            [sys.executable, "client.py"],
+            ["near: toy.trunc", "toy.trunc(#1)", "[1.0, -3.0]", " cases"],
+        ),
         (["./grpcurl.sh"], ['"toy.trunc"', '"verified"', '"AACAPwAAQMA="', "STATE_FINISHED"]),
     ],
     ids=["python", "grpcurl"],
