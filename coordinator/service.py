@@ -49,6 +49,8 @@ class Coordinator(CoordinatorServiceServicer):
             self.registry.stop()
 
     def close(self) -> None:
+        # A campaign that saw its services vanish would store itself as failed.
+        self.stop()
         if self.registry:
             self.registry.services.close()
 

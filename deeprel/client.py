@@ -4,6 +4,7 @@ Wherever a method takes a campaign's id, the default is the latest campaign. Whe
 target's name, the default is the only target.
 """
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,8 @@ from deeprel.wire import expr_to_proto, from_proto
 R = TypeVar("R")
 
 _RETRY_SECONDS = 0.5
+
+_log = logging.getLogger(__name__)
 
 
 class Client:
@@ -152,10 +155,12 @@ class Client:
 
     def _wait_out(self, error: grpc.RpcError, failing_since: float) -> float:
         """Raises the error unless it is worth another try. Returns when the outage began."""
-        failing_since = min(failing_since, time.monotonic())
+        is_new, failing_since = failing_since == math.inf, min(failing_since, time.monotonic())
         has_time = time.monotonic() - failing_since < self._patience
         if not (error.code() in GONE and self._has_answered and has_time):
             raise error
+        if is_new:
+            _log.warning("Waiting for the server: %s", error.details())
         time.sleep(_RETRY_SECONDS)
         return failing_since
 

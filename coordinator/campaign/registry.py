@@ -113,7 +113,8 @@ class Registry:
         for target in targets:
             if runner := self._runner_on(target):
                 running = runner.progress.latest
-                if running.id and _request_for(running) == _request_for(wanted):
+                is_same = _request_for(running) == _request_for(wanted)
+                if running.id and is_same and (running.fresh or not wanted.fresh):
                     return running
                 which = f"The campaign {running.id}" if running.id else "A campaign"
                 raise Refusal(
@@ -131,4 +132,4 @@ class Registry:
 
 def _request_for(campaign: pb.Campaign) -> tuple[object, ...]:
     members = [(member.name, member.campaign) for member in campaign.members]
-    return campaign.settings, members, campaign.fresh
+    return campaign.settings, members

@@ -71,7 +71,6 @@ class Rig:
         self.client = Client(self.address)
 
     def stop_coordinator(self) -> None:
-        self._coordinator.stop()
         self._coordinator.close()
         self.client.close()
         self._front.stop(None).wait()
