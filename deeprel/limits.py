@@ -9,7 +9,8 @@ MAX_CASES = 100_000
 MAX_CALL_SECONDS = 600
 MAX_EXPRESSION_DEPTH = 24
 MAX_RANK = 64
-MAX_ELEMENTS = 1 << 24
+# The most that a child builds.
+MAX_ELEMENTS = 1 << 22
 
 
 class BadRequest(Exception):

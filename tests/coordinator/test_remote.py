@@ -184,7 +184,7 @@ def test_bad_single_steps_get_clear_statuses(deployment: Deployment, client: Cli
     with connect(deployment.addresses["coordinator"], TOKEN) as channel:
         stub = CoordinatorServiceStub(channel)
         for request, words in (
-            (floor(Tensor("float32", (1 << 20, 1 << 20))), "16,777,216 elements"),
+            (floor(Tensor("float32", (1 << 20, 1 << 20))), "4,194,304 elements"),
             (floor(Tensor("float32", (-1,))), "negative"),
             (floor(depth=30), "24 levels"),
             (floor(depth=60), "100 messages"),

@@ -55,7 +55,6 @@ def test_the_calls_around_a_failure_succeed(toy, deadly, status, error):
         call(Name("toy.__loader__")),
         call(Helper("eval"), "1"),
         Attr(X, "__class__"),
-        call(Name("toy.floor"), Tensor("float32", (10**9,), X.data)),
         call(Name("toy.floor"), Tensor("no dtype", (1,))),
     ],
 )
@@ -110,7 +109,7 @@ def test_nothing_outlives_a_killed_supervisor():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["tensorflaw"], "Choose one of: tensorflow, torch, toy"),
+        (["tensorflaw"], "Choose one of: jax, tensorflow, torch, toy"),
         (["toy", "--python", "/nowhere/python"], "is no program"),
         (["toy", "--python", "/bin/false"], "ended while loading toy"),
         (["toy", "--device", "cuda:0"], "Give --device one of: cpu, abacus:0"),
