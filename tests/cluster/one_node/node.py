@@ -68,17 +68,25 @@ def start_containerd(plane):
     plane.spawn("containerd", "--config", write(plane.folder / "containerd.toml", config))
 
 
-def load_images():
-    """containerd's folder is kept from run to run, with the images that have not changed."""
+def load_images(plane):
+    """containerd's folder is kept from run to run, so that only new layers need to be copied."""
     ctr = ("ctr", "--namespace=k8s.io")
     if left := run(*ctr, "containers", "list", "--quiet").split():
         run(*ctr, "containers", "delete", *left)
-    loaded = run(*ctr, "images", "list", "--quiet").split()
-    built = map(str.split, (WORK / "images").read_text().splitlines())
-    if names := [name for name, digest, _ in built if f"sha256:{digest}" not in loaded]:
-        save = [Path(__file__).with_name("podman"), "save", "--quiet", "-m", *names]
-        with subprocess.Popen(save, stdout=subprocess.PIPE) as archive:
-            run(*ctr, "images", "import", "-", stdin=archive.stdout)
+    # podman does not write a layer that seems to be there, and containerd does not ask for it.
+    layout = plane.folder / "images"
+    blobs = layout / "blobs" / "sha256"
+    blobs.mkdir(parents=True)
+    for kept in WORK.glob("containerd/*.content/blobs/sha256/*"):
+        (blobs / kept.name).symlink_to(kept)
+    save = (Path(__file__).with_name("podman"), "save", "-q", "--format=oci-dir", "--uncompressed")
+    for line in (WORK / "images").read_text().splitlines():
+        run(*save, f"--output={layout}", line.split()[0])
+    new = [path.relative_to(layout) for path in blobs.iterdir() if not path.is_symlink()]
+    tar = ["tar", "-C", layout, "-c", "oci-layout", "index.json", *new]
+    with subprocess.Popen(tar, stdout=subprocess.PIPE) as archive:
+        run(*ctr, "images", "import", "-", stdin=archive.stdout)
+    shutil.rmtree(layout)
 
 
 def start_node(plane):
@@ -143,7 +151,7 @@ def main():
         os.environ["DEEPREL_TEST_POSTGRES_IMAGE"] = "localhost/postgres:test"
         start_containerd(plane)
         plane.start(ADDRESS, "*")
-        load_images()
+        load_images(plane)
         start_node(plane)
         offer_volumes(plane)
         return subprocess.run(sys.argv[1:]).returncode
