@@ -150,6 +150,9 @@ def _read_only_url(workdir: Path) -> URL:
 def _engine(address: str | URL) -> Engine:
     try:
         url = make_url(address)
+        if "@" in f"{url.host}{url.database}" and url.password:
+            # The rest of the password would show in messages, as the host's name.
+            raise Refusal("The password in --database holds an @. Write that as %40.")
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         if url.get_backend_name() == "sqlite":

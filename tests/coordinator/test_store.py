@@ -60,9 +60,10 @@ def test_a_damaged_store_is_named(tmp_path: Path) -> None:
             open_store(tmp_path)
 
 
-def test_a_password_is_in_no_message(tmp_path: Path) -> None:
+@pytest.mark.parametrize("password", ["secret", "my@secret"])
+def test_a_password_is_in_no_message(tmp_path: Path, password: str) -> None:
     with pytest.raises(Refusal) as refusal:
-        open_for_reading(tmp_path, f"postgresql://me:secret@/name?host={tmp_path}")
+        open_for_reading(tmp_path, f"postgresql://me:{password}@/name?host={tmp_path}")
     assert "secret" not in str(refusal.value)
 
 
