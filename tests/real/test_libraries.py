@@ -1,5 +1,9 @@
 """The whole command on the real libraries, from an empty cache."""
 
+import importlib.util
+
+import pytest
+
 from tests.executor.harness import run_script
 
 
@@ -42,3 +46,16 @@ def test_tensorflow(deeprel, tmp_path):
 
     crashes = [f for f in report["findings"] if (f["level"], f["kind"]) == ("bug", "crash")]
     assert run_script(crashes[0]["reproducer"], tmp_path) < 0
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs the jax extra")
+def test_jax(deeprel, tmp_path):
+    apis = ["--api=jax.numpy.remainder", "--module=jax_ops", "--api=jax_ops.cube"]
+    deeprel.run("fuzz", "jax", "--cases=30", "--top-k=1", *apis)
+    report = deeprel.report()
+    twins = {"reference", "precision", "gradient", "batched", "compiled"}
+    assert {relation["twin"] for relation in report["relations"]} >= twins
+
+    bugs = [f for f in report["findings"] if f["level"] == "bug"]
+    assert [(f["apis"][0], f["twin"]) for f in bugs] == [("jax_ops.cube", "gradient")]
+    assert run_script(bugs[0]["reproducer"], tmp_path) == 1
