@@ -8,6 +8,7 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from coordinator.inputs.result import InputError, SeedInput
+from deeprel.limits import BadRequest
 from deeprel.model.api import called_api
 from deeprel.model.expr import Call, Expr, is_too_deep
 from deeprel.v1 import expr_pb2
@@ -77,7 +78,7 @@ def _is_header(path: Path, line: str) -> bool:
 def _read_call(line: str, result: SeedInput) -> None:
     try:
         call = expr_from_proto(json_format.Parse(line, expr_pb2.Expr()))
-    except (json_format.ParseError, ValueError, TypeError, RecursionError):
+    except (json_format.ParseError, BadRequest, ValueError, TypeError, RecursionError):
         result.reject("a line that is malformed or cut off")
         return
     if type(call) is not Call or not called_api(call):
