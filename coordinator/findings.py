@@ -59,6 +59,7 @@ def merit(finding: Finding) -> tuple[bool | int | str, ...]:
         finding.category == NOT_EXAMINED,
         finding.flaky,
         finding.rank,
+        not finding.witness,
         name.count("."),
         name,
         finding.fingerprints[0],

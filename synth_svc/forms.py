@@ -24,6 +24,9 @@ def are_forms(first: Side, second: Side) -> bool:
         return _wraps(function, other)
     if other.kind is ApiKind.METHOD:
         return any(_parent(home) in homes for home in _homes(other))
+    # A loss as a class reduces what its function leaves unreduced.
+    if ("reduction" in first.by_name) != ("reduction" in second.by_name):
+        return False
     return bool(_homes(other) & (homes | set(map(_parent, homes))))
 
 

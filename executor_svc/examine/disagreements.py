@@ -1,6 +1,7 @@
 """Verdicts on two sides that differ in value or in status."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from deeprel.model.api import family
 from deeprel.model.finding import Fault, Finding, Level, Status, fingerprint
@@ -61,6 +62,9 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     if case.seen.symptom in ("shape", "inf") and area != "gradient":
         # Which of several twins shows such a fault, and on which side, is chance.
         causes += [f"{case.seen.symptom} {families[0]}"]
+    if case.seen.symptom == "shape" and relation.twin == "reference":
+        # Neighbours in one namespace share the code that gives up on an input.
+        causes += [f"shape {apis[0].rpartition('.')[0]} {wrong} {other} {where}"]
     if area == "sparse" and len({t.shape for t in tensors_of(trial.arguments)}) > 1:
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes += ["sparse broadcast"] if "mul" in kernels else []
@@ -76,6 +80,17 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
         rank=_rank(relation, found, case.seen.symptom),
         witness=witness.name if witness else "",
         twin=relation.twin,
+    )
+
+
+def at_isolated_point(finding: Finding) -> Finding:
+    """A smooth function may be built from parts with kinks, where any slope is allowed."""
+    return replace(
+        finding,
+        level=Level.SUSPECT,
+        title=f"{finding.title.rpartition(', on ')[0]}, at an isolated point",
+        reason=f"{finding.reason} The function is smooth there, and a step away the two agree.",
+        rank=Rank.WRONG_ON_ODD_INPUT,
     )
 
 

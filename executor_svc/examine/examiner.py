@@ -3,8 +3,10 @@
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
+import numpy as np
+
 from deeprel.model.api import plain_call
-from deeprel.model.expr import Expr, substitute
+from deeprel.model.expr import Expr, Tensor, substitute
 from deeprel.model.finding import Evidence, Fault, Finding, Level, Status
 from deeprel.model.jobs import ExamineRequest, ExamineResponse
 from executor_svc.examine import disagreements, faults, wording
@@ -12,9 +14,11 @@ from executor_svc.examine.bench import Bench
 from executor_svc.examine.case import Examined
 from executor_svc.examine.shrink import shrink
 from executor_svc.examine.witness import Phrases, phrase_of, third_opinions
+from executor_svc.worker import arrays
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.batch import SLOW_SECONDS
 from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
+from executor_svc.worker.fuzzing.moves import each_tensor
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.trial import Observation, Trial
@@ -22,6 +26,7 @@ from executor_svc.workers import Worker
 
 _SECONDS, _HANG_SECONDS = 2.0, 5.0
 _REPEATS = 20
+_STEP = 0.03
 _FATAL = (Fault.CRASH, Fault.INTERNAL_ASSERT)
 # Input of these classes alone may be invalid, so that a clean error would be a fix.
 _MAYBE_INVALID = frozenset(("empty", "extreme integer"))
@@ -60,6 +65,8 @@ def _examine(
         witnesses = third_opinions(bench, trial, seen, request.relations, phrases)
         kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
         finding = disagreements.judge_values(case, witnesses, kernels)
+        if finding.twin == "gradient" and _is_isolated(bench, trial):
+            finding = disagreements.at_isolated_point(finding)
     elif trial.fault is Fault.STATUS:
         finding = disagreements.judge_statuses(case)
     else:
@@ -110,6 +117,19 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
     return trial, seen
 
 
+def _is_isolated(bench: Bench, trial: Trial) -> bool:
+    """Whether both sides agree again a small step away."""
+
+    def moved(tensor: Tensor) -> Tensor:
+        if not arrays.is_inexact(tensor.dtype):
+            return tensor
+        steps = _STEP * np.arange(1, tensor.size + 1).reshape(tensor.shape) / max(tensor.size, 1)
+        return arrays.from_array(arrays.to_array(tensor) + steps, tensor.dtype)
+
+    near = bench.observe(trial._replace(arguments=each_tensor(trial.arguments, moved)))
+    return near.fault is None
+
+
 def _why_gone(seen: Observation) -> str:
     starved = (Status.OUT_OF_MEMORY, Status.TIMEOUT)
     return "resource limit" if any(o.status in starved for o in seen.outcomes) else "did not recur"
@@ -149,6 +169,9 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     finding = replace(finding, reproducer=script, evidence=evidence, calls=_literal_calls(trial))
     if works:
         return finding
+    if trial.fault in _FATAL and seen.symptom != MEMORY_ERROR:
+        # A failed check is no matter of chance, so only the adapter's shortcuts got this far.
+        return _noise(trial, "did not recur")
     reason = f"{finding.reason} It did not show again when its script was run."
     # A result that comes and goes most likely stems from a stray read.
     causes = (*finding.causes, faults.memory_cause(finding.apis[0]))

@@ -8,8 +8,9 @@ from deeprel.model.expr import Arguments, Call, Param, walk
 from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, fingerprint
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
-from executor_svc.worker.judging.crashlog import MEMORY_ERROR, read_crash
+from executor_svc.worker.judging.crashlog import MEMORY_ERROR, UNSPECIFIC_SYMPTOMS, read_crash
 from executor_svc.worker.judging.features import EXTREME, features
+from executor_svc.worker.judging.names import name_words
 
 # A tied change of these classes leaves a call as valid as its seed.
 _VALID_ALONE = ("other", "choice", "unset", "ordinary", "negatives", "all-zero", "nan", "inf")
@@ -20,6 +21,7 @@ def judge_alone(case: Examined) -> Finding:
     relation = trial.relation
     culprit = relation.partner if relation and trial.on_right else trial.api.name
     when = wording.circumstance(*_as_the_culprit_sees_it(case))
+    alike = _alike(culprit, seen.symptom, when)
     if relation and relation.twin:
         when = f"{case.phrase}, {when}"
     area = relation.twin if relation and relation.twin in ("gradient", "compiled") else ""
@@ -28,7 +30,7 @@ def judge_alone(case: Examined) -> Finding:
         (mark,), Level.BUG, trial.fault, (culprit,), twin=relation.twin if relation else ""
     )
     if trial.fault in (Fault.CRASH, Fault.INTERNAL_ASSERT):
-        return _fatal(case, finding, when)
+        return _fatal(case, replace(finding, causes=alike), when)
     if trial.fault is Fault.DOC:
         return _broken_promise(case, finding)
     if trial.fault is Fault.HANG:
@@ -56,6 +58,15 @@ def judge_alone(case: Examined) -> Finding:
         category="malformed result",
         rank=Rank.UNSTABLE_ON_INVALID,
     )
+
+
+def _alike(api: str, symptom: str, when: str) -> tuple[str, ...]:
+    """Related kernels are copies of each other, and lack the same check."""
+    words = name_words(api)
+    causes = [f"kin {symptom} {' '.join(words[:2])}"] if len(words) > 1 else []
+    if when.startswith("with ") and symptom not in UNSPECIFIC_SYMPTOMS:
+        causes.append(f"check {symptom} {when}")
+    return tuple(causes)
 
 
 def _as_the_culprit_sees_it(case: Examined) -> tuple[Arguments, Arguments, list[str]]:
@@ -86,7 +97,7 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
         if valid
         else "where an ordinary exception is due"
     )
-    causes = [f"site {crash.site}"] if crash.site else []
+    causes = [*finding.causes, *([f"site {crash.site}"] if crash.site else [])]
     causes += [memory_cause(finding.apis[0])] if crash.symptom == MEMORY_ERROR else []
     return replace(
         finding,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from executor_svc.worker import arrays
 from executor_svc.worker.judging.compare import as_tensor, member, mismatches
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.worker.native import FRAMES_MARK
 
 _MAX_TRIALS = 160
 # A trial that dies costs a fork, and one that compiles costs far more.
@@ -61,10 +63,10 @@ def shrink(
             if repr(arguments) not in tried and not (gentle and _loses_cause(trial, arguments)):
                 tried.add(repr(arguments))
                 trials_left -= 1
-                attempt = trial._replace(arguments=arguments)
+                attempt = trial._replace(arguments=arguments, with_frames=False)
                 now = bench.observe(attempt)
                 if now[:3] == seen[:3]:
-                    trial, seen = attempt, now
+                    trial, seen = attempt._replace(with_frames=True), _with_frames_of(seen, now)
                     return True
         return False
 
@@ -76,6 +78,14 @@ def shrink(
                 while improved(propose):
                     progress = True
     return trial, seen
+
+
+def _with_frames_of(earlier: Observation, now: Observation) -> Observation:
+    if now.fault is not Fault.CRASH:
+        return now
+    frames = earlier.outcomes[0].message.partition(FRAMES_MARK)[2]
+    log = now.outcomes[0].message.partition(FRAMES_MARK)[0]
+    return now._replace(outcomes=(replace(now.outcomes[0], message=log + FRAMES_MARK + frames),))
 
 
 def _loses_cause(trial: Trial, arguments: Arguments) -> bool:

@@ -42,8 +42,6 @@ JOBS: dict[str, Job] = {
     "judge": judge.judge_samples,
     "change-script": script.write_script,
 }
-# Naming native frames takes longer than the rest of a crash, and only examining reads them.
-_JOBS_WITH_FRAMES = ("trial", "side", "run")
 _JOBS_WITHOUT_SHORTCUTS = ("execute", "side", "script")
 
 
@@ -78,7 +76,8 @@ def _serve(runtime: Runtime, pipe: socket.socket) -> None:
         job, payload, deaths = frames.receive(pipe)
         try:
             runtime.start(job in _JOBS_WITHOUT_SHORTCUTS)
-            runtime.board.cells[WANTS_FRAMES] = job in _JOBS_WITH_FRAMES
+            # Naming native frames takes longer than the rest of a crash, so most jobs do without.
+            runtime.board.cells[WANTS_FRAMES] = job == "run"
             for event in JOBS[job](runtime, payload, [Death(*death) for death in deaths]):
                 emit(event)
             frames.send(pipe, ("done", runtime.is_spoiled()))

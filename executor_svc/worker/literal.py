@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from deeprel.model.expr import Arguments, Expr
 from deeprel.model.finding import Outcome, Status
-from executor_svc.worker.board import CALLING, STAGE, Death
+from executor_svc.worker.board import CALLING, STAGE, WANTS_FRAMES, Death
 from executor_svc.worker.runtime import Runtime, Side, SpoiledError
 
 _IMPORT_SECONDS = 120.0
@@ -36,9 +36,9 @@ def run_calls(
 
 
 def run_side(
-    runtime: Runtime, payload: tuple[Expr, Arguments, float], deaths: list[Death]
+    runtime: Runtime, payload: tuple[Expr, Arguments, float, int], deaths: list[Death]
 ) -> Iterator[Outcome]:
-    expr, arguments, seconds = payload
+    expr, arguments, seconds, runtime.board.cells[WANTS_FRAMES] = payload
     runtime.board.allow(seconds)
     yield Side(runtime, expr).run(arguments)
 

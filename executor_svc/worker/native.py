@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
 import signal
 import struct
@@ -11,6 +12,8 @@ from executor_svc.worker.board import SIGNAL, WANTS_FRAMES, Board
 
 FRAMES_MARK = "native frames:"
 _LIBC = ctypes.CDLL(None)
+# The main thread's errno. It tells a null pointer from a failed allocation from any other.
+LAST_ERROR = ctypes.CFUNCTYPE(ctypes.POINTER(ctypes.c_int))(("__errno_location", _LIBC))().contents
 _M_PERTURB = -6
 _DEPTH = 28
 _FATAL = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL)
@@ -42,6 +45,8 @@ def log_frames_on_crash(board: Board) -> None:
     )
 
     def handle(number: int) -> None:
+        if LAST_ERROR.value == errno.ENOMEM:
+            os.write(2, b"\nout of memory\n")
         board.cells[SIGNAL] = number
         os.write(2, mark)
         if board.cells[WANTS_FRAMES]:

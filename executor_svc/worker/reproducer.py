@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from deeprel.model.api import plain_call
 from deeprel.model.expr import Expr, Lambda, Name, Tensor, params_in, tensors_in, walk
 from deeprel.model.finding import Fault
@@ -219,7 +221,10 @@ class _Writer:
 
 
 def _in_double_precision(tensor: Tensor) -> Tensor:
-    return arrays.cast(tensor, "complex128" if "complex" in tensor.dtype else "float64")
+    """By way of its shortest digits, so that it reads the same."""
+    values = arrays.to_array(tensor)
+    wide = np.reshape([complex(str(value)) for value in values.flat], values.shape)
+    return arrays.from_array(wide, "complex128" if "complex" in tensor.dtype else "float64")
 
 
 def closeness(actual: str, expected: str, *results: Expr) -> str:

@@ -16,10 +16,20 @@ from deeprel.model.api import Api
 from deeprel.model.expr import Arguments, Expr
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker.adapter import Adapter, Setting
-from executor_svc.worker.board import ALLOWANCE_MS, CALLING, PREPARING, READING, STAGE, TICK, Board
+from executor_svc.worker.board import (
+    ALLOWANCE_MS,
+    CALLING,
+    PREPARING,
+    READING,
+    STAGE,
+    TICK,
+    WANTS_FRAMES,
+    Board,
+)
 from executor_svc.worker.capture import capture
 from executor_svc.worker.evaluate import BuildError, Code, Evaluator, without_unset
 from executor_svc.worker.fuzzing import contents
+from executor_svc.worker.native import LAST_ERROR
 
 _MAX_MESSAGE = 600
 
@@ -82,7 +92,7 @@ class Runtime:
             scope = {name: build(value) for name, value in arguments.items()}
         except Exception as error:
             return not_run(error)
-        cells[STAGE] = CALLING
+        cells[STAGE], LAST_ERROR.value = CALLING, 0
         try:
             result = code(scope)
             self.adapter.wait()
@@ -148,7 +158,8 @@ class SideElsewhere(Side):
     def run(self, arguments: Arguments) -> Outcome:
         seconds = self.runtime.board.cells[ALLOWANCE_MS] / 1000
         call = without_unset(self.expr, arguments)
-        return self.runtime.ask((self._setting, (call, arguments, seconds)))
+        with_frames = self.runtime.board.cells[WANTS_FRAMES]
+        return self.runtime.ask((self._setting, (call, arguments, seconds, with_frames)))
 
 
 def not_run(error: BaseException) -> Outcome:

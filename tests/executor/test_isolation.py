@@ -38,6 +38,7 @@ def wait_until_gone(processes):
         (call(Name("toy.pad"), X, -1), Status.CRASH, "SIGABRT"),
         (call(Name("toy.roll"), X, -2), Status.TIMEOUT, ""),
         (call(Name("toy.tile"), X, 2**30), Status.OUT_OF_MEMORY, "MemoryError"),
+        (call(Name("toy.reserve"), X, 2**40), Status.OUT_OF_MEMORY, "SIGSEGV"),
         (call(Name("toy.take"), tensor([]), 0), Status.INTERNAL_ASSERT, "RuntimeError"),
         (call(Name("toy.split"), X, 0), Status.EXCEPTION, "ValueError"),
     ],

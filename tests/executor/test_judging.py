@@ -33,6 +33,7 @@ QUICK = settings(derandomize=True, deadline=None, max_examples=200)
         ((tensor(2.0), 3), [2.0, tensor(3, "int32")], None),
         (tensor([1.0], "float64"), tensor([1.0001], "float64"), "values"),
         (tensor([2**60], "int64"), tensor([2**60 + 1], "int64"), "values"),
+        (tensor([False], "bool"), tensor([3], "int64"), "values"),
         (tensor([INF]), tensor([-INF]), "inf"),
         (tensor([INF]), tensor([1.0]), "inf"),
         (tensor([NAN]), tensor([1.0]), "nan"),

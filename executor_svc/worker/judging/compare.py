@@ -95,7 +95,7 @@ def _exact_mismatches(left: Tensor, right: Tensor) -> Array:
     unequal = np.asarray(a != b)
     if left.dtype != right.dtype and unequal.any():
         for narrow, wide in ((left, b), (right, a)):
-            if arrays.category(narrow.dtype) in ("int", "bool"):
+            if arrays.category(narrow.dtype) == "int":
                 lowest, highest = arrays.int_limits(narrow.dtype)
                 if int(wide.min()) < lowest or int(wide.max()) > highest:
                     return np.zeros_like(unequal)

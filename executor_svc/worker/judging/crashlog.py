@@ -35,6 +35,7 @@ _SIGNALS = {
     "SIGILL": "illegal instruction",
     "SIGABRT": "abort",
 }
+UNSPECIFIC_SYMPTOMS = frozenset(_SIGNALS.values())
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from deeprel.model.api import Trait
 from deeprel.model.expr import DType, Tensor, walk
 from executor_svc.worker import arrays
+from executor_svc.worker.capture import is_opaque
 from executor_svc.worker.judging import checks, rounding
 from executor_svc.worker.judging.compare import mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
@@ -54,6 +55,8 @@ def _breaks_precondition(conflict: Conflict) -> bool:
 
 def _differs_by_contract(conflict: Conflict) -> bool:
     traits, twin = conflict.traits, conflict.twin
+    if twin and (is_opaque(conflict.difference.left) or is_opaque(conflict.difference.right)):
+        return True
     if twin == "precision":
         names_dtype = any(type(node) is DType for node in walk(list(conflict.arguments.values())))
         kinds = {arrays.category(t.dtype) for t in conflict.results or ()}

@@ -10,7 +10,7 @@ from deeprel.model.api import Api, Trait
 from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.relation import Relation
-from executor_svc.worker.board import SLOT, SOURCE, Death
+from executor_svc.worker.board import SLOT, SOURCE, WANTS_FRAMES, Death
 from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import difference
@@ -34,6 +34,7 @@ class Trial(NamedTuple):
     # Damage to the heap may take several calls to show.
     repeats: int = 1
     seconds: float = 3.0
+    with_frames: bool = True
 
 
 class Observation(NamedTuple):
@@ -52,6 +53,7 @@ def run_trial(
     trial = Trial._make(payload)
     runtime.board.allow(trial.seconds)
     runtime.board.cells[SLOT] = SOURCE
+    runtime.board.cells[WANTS_FRAMES] = trial.with_frames
     side = source_sides(runtime, trial.api)[trial.signature]
     pair = Pair(runtime, trial.api, trial.relation, side) if trial.relation else None
     if pair and not pair.applies(trial.arguments, tensors_of(trial.arguments)):

@@ -17,7 +17,7 @@ from tensorflow.python.eager import context
 from tensorflow.python.framework import ops
 
 from deeprel.model.api import Api, ApiKind, Parameter, Passing, Signature, Trait, family
-from deeprel.model.expr import DType, Expr, Tensor
+from deeprel.model.expr import Arguments, DType, Expr, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.capture import capture, opaque
@@ -209,6 +209,10 @@ class TensorFlowAdapter(Adapter):
             len(context.context().op_callbacks),
             context.context().device_name,
         )
+
+    def is_undefined(self, api: str, arguments: Arguments) -> bool:
+        # To a quantizing op this means no axis, and to its wrapper the last one.
+        return "quant" in api.lower() and arguments.get("axis") == -1
 
     def suggestions(self, api: Api, parameter: Parameter) -> list[Expr]:
         return suggestions.suggestions(api, parameter)
