@@ -67,9 +67,10 @@ def test_a_hang_on_small_input_is_a_suspect(toy):
 def test_a_partners_crash_has_the_fingerprint_of_its_own(toy):
     (own,) = toy.findings("toy.pad")
     through = [f for f in toy.findings("toy.take", "toy.pad", count=2600) if f.fault is Fault.CRASH]
-    assert {(f.apis, f.fingerprints, f.causes) for f in through} == {
-        (own.apis, own.fingerprints, own.causes)
+    assert {(f.apis, f.fingerprints, f.causes[-1]) for f in through} == {
+        (own.apis, own.fingerprints, own.causes[-1])
     }
+    assert through[0].title.startswith("toy.pad aborts with width=-")
 
 
 def test_a_witness_names_the_wrong_side(toy):
