@@ -63,16 +63,19 @@ class Loop:
         if self._must_drain():
             return self._examine()
         if not self._has_unvisited_sources():
-            return self._examine() or self._fuzz(self._schedule.again(self._slow_is_due()))
+            return self._examine() or self._fuzz_slowly() or self._fuzz(self._schedule.again())
         if self._workers.share("examine") <= policy.EXAMINE_SHARE and self._examine():
             return True
         if self._fuzz(self._schedule.first()):
+            return True
+        # A compiler's start must not delay the first findings.
+        if self._context.clock.elapsed() > policy.SLOW_AFTER_SECONDS and self._fuzz_slowly():
             return True
         if self._discovery.verify_next(self._workers, self._verified):
             return True
         # The next source is still being proposed or verified. Other work only fills idle workers.
         is_idle = self._workers.running < self._workers.count
-        return is_idle and (self._examine() or self._fuzz(self._schedule.again(False)))
+        return is_idle and (self._examine() or self._fuzz(self._schedule.again()))
 
     def _has_unvisited_sources(self) -> bool:
         return not self._discovery.finished or self._stats.fuzzed_sources < self._stats.sources
@@ -86,13 +89,15 @@ class Loop:
         last_batch = policy.BATCH_SECONDS + min(each, policy.EXAMINE_SECONDS)
         return self._context.clock.left() < last_batch + turns * each * policy.DRAIN_MARGIN
 
-    def _slow_is_due(self) -> bool:
+    def _fuzz_slowly(self) -> bool:
         due = policy.SLOW_SHARE * self._settings.budget_seconds * self._workers.count
         if due < policy.SLOW_LEAST_SECONDS and not self._settings.twins:
             return False
-        return (
-            not self._workers.are_doing("slow") and self._workers.share("slow") < policy.SLOW_SHARE
-        )
+        is_quick = self._workers.mean_seconds("slow", 0.0) < policy.QUICK_COMPILER_SECONDS
+        share = policy.QUICK_COMPILER_SHARE if is_quick else policy.SLOW_SHARE
+        if self._workers.are_doing("slow") or self._workers.share("slow") >= share:
+            return False
+        return self._fuzz(self._schedule.slow())
 
     def _enrol(self, row: SourceRow) -> Source:
         api, seeds = self._catalog.apis[row.name], self._catalog.seeds(row.name)

@@ -57,6 +57,10 @@ SLOW_BATCH_SECONDS = 1.0
 SLOW_SHARE = 0.1
 # A compiler takes about this long to start. A smaller share is not begun, unless asked for.
 SLOW_LEAST_SECONDS = 20.0
+SLOW_AFTER_SECONDS = 120.0
+# A compiler whose batches take less than this tests more for its time, and gets a larger share.
+QUICK_COMPILER_SECONDS = 1.3
+QUICK_COMPILER_SHARE = 0.2
 CORPUS_SIZE = 24
 LEAST_WEIGHT = 0.01
 

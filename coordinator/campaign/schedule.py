@@ -18,8 +18,11 @@ class Schedule(Protocol):
     def first(self) -> Batch | None:
         """A batch for a source that has had none."""
 
-    def again(self, slow_allowed: bool) -> Batch | None:
+    def again(self) -> Batch | None:
         """A further batch."""
+
+    def slow(self) -> Batch | None:
+        """A batch of compiled twins, if those have a share of their own."""
 
 
 class CountedSchedule:
@@ -45,8 +48,11 @@ class CountedSchedule:
     def first(self) -> Batch | None:
         return self._first.popleft() if self._first else None
 
-    def again(self, slow_allowed: bool) -> Batch | None:
+    def again(self) -> Batch | None:
         return self._further.popleft() if self._further else None
+
+    def slow(self) -> Batch | None:
+        return None
 
 
 class _LeastServed:
@@ -101,8 +107,12 @@ class TimedSchedule:
         seconds = min(max(due, policy.FIRST_BATCH_LEAST_SECONDS), policy.FIRST_BATCH_MOST_SECONDS)
         return Batch(source, policy.FIRST_BATCH_CASES, seconds * min(1.0, source.weight))
 
-    def again(self, slow_allowed: bool) -> Batch | None:
-        if slow_allowed and (source := self._slow.pop()):
-            return Batch(source, policy.SLOW_BATCH_CASES, policy.SLOW_BATCH_SECONDS, slow=True)
+    def again(self) -> Batch | None:
         source = self._fast.pop()
         return Batch(source, policy.BATCH_CASES, policy.BATCH_SECONDS) if source else None
+
+    def slow(self) -> Batch | None:
+        source = self._slow.pop()
+        return source and Batch(
+            source, policy.SLOW_BATCH_CASES, policy.SLOW_BATCH_SECONDS, slow=True
+        )

@@ -28,6 +28,8 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     witness = (
         Witness(case.own_witness, True, True) if case.own_witness else next(iter(witnesses), None)
     )
+    if relation.twin == "gradient" and not case.own_witness:
+        witness = Witness("a finite difference", False, True)
     excuse = _excuse(case, witnesses)
     if excuse:
         return Finding((), Level.NOISE, Fault.VALUE, (relation.source,), category=excuse)
@@ -149,8 +151,8 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
 
 def _reason(case: Examined, witness: Witness | None, wrong: str, other: str) -> str:
     relation = _relation(case)
-    if case.own_witness:
-        return f"It gives {wrong} where {case.own_witness} gives {other}, beyond any rounding."
+    if witness and (case.own_witness or relation.twin == "gradient"):
+        return f"It gives {wrong} where {witness.name} gives {other}, beyond any rounding."
     if relation.twin:
         this, that = (
             ("The plain call", "the other form")

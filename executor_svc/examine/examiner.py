@@ -120,10 +120,12 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
 def _is_isolated(bench: Bench, trial: Trial) -> bool:
     """Whether both sides agree again a small step away."""
 
+    generator = np.random.RandomState(0)
+
     def moved(tensor: Tensor) -> Tensor:
         if not arrays.is_inexact(tensor.dtype):
             return tensor
-        steps = _STEP * np.arange(1, tensor.size + 1).reshape(tensor.shape) / max(tensor.size, 1)
+        steps = generator.uniform(_STEP / 3, _STEP, tensor.shape)
         return arrays.from_array(arrays.to_array(tensor) + steps, tensor.dtype)
 
     near = bench.observe(trial._replace(arguments=each_tensor(trial.arguments, moved)))

@@ -87,7 +87,7 @@ class _Writer:
         return self._program(body)
 
     def idiomatic_script(self) -> str:
-        is_simple = not (self._changes_inputs or self._has_weights or self._may_raise)
+        is_simple = not (self._changes_inputs or self._has_weights)
         if not self._idiom or self._trial.fault is not Fault.VALUE or not is_simple:
             return ""
         printer, asserts = self._new_printer(), "assert" in self._idiom
@@ -99,15 +99,17 @@ class _Writer:
             function = Lambda(names, function.body)
             variables |= {name: _in_double_precision(variables[name]) for name in names}
         lines = [f"{printer.variable(k)} = {printer.text(v)}" for k, v in variables.items()]
-        lines += [] if asserts else [f"expected = {printer.text(self._sides[0])}"]
-        lines += self._idiom.format(
+        calls = self._idiom.format(
             function=printer.text(function),
             body=printer.text(function.body),
             inputs=", ".join(map(printer.variable, function.params)),
             index=(*self._seen.path, 0)[0],
         ).splitlines()
-        lines += [] if asserts else [self._assertion("expected", "actual")]
-        return printer.program(lines, self._runtime.modules)
+        if not asserts:
+            calls.insert(0, f"expected = {printer.text(self._sides[0])}")
+            check = self._assertion("expected", "actual")
+            calls = _guarded(calls, check) if self._may_raise else [*calls, check]
+        return printer.program([*lines, *calls], self._runtime.modules)
 
     def _program(self, body: list[str]) -> str:
         return self._printer.program(body, self._runtime.modules)

@@ -43,7 +43,7 @@ def test_time_follows_weight_and_yield() -> None:
     for name in answers:
         plan.add(source(name, weight=0.5 if name == "light" else 1))
     for _ in range(3000):
-        batch = plan.first() or plan.again(slow_allowed=True)
+        batch = plan.first() or plan.slow() or plan.again()
         response = answers[batch.source.name]
         response.seconds = batch.seconds
         batch.source.absorb(batch.source.request(batch), response)
@@ -64,13 +64,13 @@ def test_a_source_never_has_two_batches_at_once() -> None:
     plan, only = schedule(1), source("lib.f", slow=True)
     only.row.batches = 5
     plan.add(only)
-    slow = plan.again(slow_allowed=True)
+    slow = plan.slow()
     only.busy = True
     assert slow.slow
-    assert plan.again(slow_allowed=True) is None
+    assert plan.slow() is plan.again() is None
     only.busy = False
     plan.add(only, slow)
-    assert not plan.again(slow_allowed=False).slow
+    assert not plan.again().slow
 
 
 def test_seeds_are_distinct_and_varied() -> None:

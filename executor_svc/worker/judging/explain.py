@@ -116,7 +116,10 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
         if conflict.twin in _SAME_ALGORITHM and simple:
             return is_complex
         return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
-    scalars = (v for v in conflict.arguments.values() if type(v) in (int, float))
+    scalars = [v for v in conflict.arguments.values() if type(v) in (int, float)]
+    if conflict.twin == "precision" and any(0 < abs(v) < conflict.rounding_error for v in scalars):
+        # An epsilon that vanishes beside 1 in the narrow dtype.
+        return True
     if any(abs(value) > 9 for value in scalars) and _overflows_or_vanishes(conflict):
         return True
     if conflict.difference.symptom in NOT_FINITE and not conflict.features & NOT_FINITE:
@@ -157,9 +160,12 @@ def _wraps_around(conflict: Conflict) -> bool:
     if conflict.twin in _SAME_ALGORITHM or not integers:
         return False
     if "integer limit" in conflict.features or "extreme integer" in conflict.features:
-        return Trait.ELEMENTWISE not in conflict.traits or conflict.twin != "precision"
+        is_one_step = Trait.ELEMENTWISE in conflict.traits and conflict.has_exact_result
+        return not is_one_step or conflict.twin != "precision"
     narrow = any(arrays.int_limits(t.dtype)[1] < 2**16 or t.dtype[0] == "u" for t in integers)
-    return narrow and conflict.twin == "precision" and Trait.ELEMENTWISE not in conflict.traits
+    may_subtract = len(integers) > 1 and integers[0].dtype[0] == "u"
+    has_steps = Trait.ELEMENTWISE not in conflict.traits or may_subtract
+    return narrow and conflict.twin == "precision" and has_steps
 
 
 def _has_no_defined_result(conflict: Conflict) -> bool:
@@ -212,6 +218,7 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("undefined cast", _is_undefined_cast),
     ("ties", _has_ties),
     ("not elementwise here", _depends_on_length),
+    ("rounding", rounding.rounds_a_fraction),
     ("conditioning", rounding.is_ill_conditioned),
     ("random", _is_random),
 )

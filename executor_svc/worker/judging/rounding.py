@@ -9,6 +9,7 @@ from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from deeprel.model.finding import Status
 from executor_svc.worker import arrays
 from executor_svc.worker.arrays import Array
+from executor_svc.worker.fuzzing.moves import each_tensor
 from executor_svc.worker.judging.compare import as_tensor, member, mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
 
@@ -33,6 +34,25 @@ def is_rounding(conflict: Conflict) -> bool:
         handled = [a, b, *(numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype))]
         allowed = np.full(a.shape, 4 * error**0.5 * max(1.0, *map(_largest, handled)))
     return bool((np.abs(a - b) <= allowed)[wrong].all())
+
+
+def rounds_a_fraction(conflict: Conflict) -> bool:
+    """Two integers are neighbours, and on the same input as floats the result lies between."""
+    if conflict.results is None or not conflict.has_exact_result or conflict.rounding_error:
+        return False
+    wrong = mismatches(*conflict.results)
+    a, b = (numbers(side)[wrong] for side in conflict.results)
+    if (np.abs(a - b) > 1).any():
+        return False
+    dtype = conflict.results[0].dtype
+    as_floats = each_tensor(
+        conflict.arguments, lambda t: arrays.cast(t, "float64") if t.dtype == dtype else t
+    )
+    exact = conflict.pair.left.run(as_floats).value
+    if type(exact) is not Tensor or exact.shape != wrong.shape:
+        return False
+    between = numbers(exact)[wrong]
+    return bool(((between - a) * (between - b) < 0).all())
 
 
 def is_ill_conditioned(conflict: Conflict) -> bool:

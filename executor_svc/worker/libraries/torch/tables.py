@@ -82,7 +82,7 @@ TRAITS = {
         r"|pinv$|matrix_rank|batch_norm_\w+|pack_padded|PackedSequence"
     ),
     Trait.STORED_ONLY: (
-        r"sparse\.|masked\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
+        r"sparse\.|masked\.|init\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
     ),
     Trait.NO_GRADIENT: (
         r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.(float|half|bfloat16|cfloat"
