@@ -112,7 +112,6 @@ class TimedSchedule:
         return Batch(source, policy.BATCH_CASES, policy.BATCH_SECONDS) if source else None
 
     def slow(self) -> Batch | None:
-        source = self._slow.pop()
-        return source and Batch(
-            source, policy.SLOW_BATCH_CASES, policy.SLOW_BATCH_SECONDS, slow=True
-        )
+        if source := self._slow.pop():
+            return Batch(source, policy.SLOW_BATCH_CASES, policy.SLOW_BATCH_SECONDS, slow=True)
+        return None

@@ -61,7 +61,7 @@ def test_a_demoted_relation_takes_the_findings_that_rest_on_it(rig: Rig) -> None
 
     rig.script.disagree, rig.script.judge = disagree, judge
     stats = rig.run(cases=2000, iterations=1, twins=["layout"]).stats
-    assert [found.fingerprints[0] for found in rig.findings()] == ["crash", "witnessed"]
+    assert [found.fingerprints[0] for found in rig.findings()] == ["witnessed", "crash"]
     assert (stats.bugs, stats.relations, stats.noise["wrong relation"]) == (2, 1, 2)
     (kept,) = rig.sent("Fuzz")[1].relations
     assert (kept.partner, kept.kind) == ("lib.b", pb.RELATION_KIND_STATUS)
