@@ -74,12 +74,13 @@ def _as_the_culprit_sees_it(case: Examined) -> tuple[Arguments, Arguments, list[
     trial, relation = case.trial, case.trial.relation
     if relation is None or relation.twin or not trial.on_right:
         return trial.arguments, case.seed, list(trial.changes)
-    args = (arg for node in walk(relation.right) if type(node) is Call for arg in node.args)
+    args = [arg for node in walk(relation.right) if type(node) is Call for arg in node.args]
     names = {a.value.name: a.name or a.value.name for a in args if type(a.value) is Param}
     given, seed = (
         {names[name]: value for name, value in values.items() if name in names}
         for values in (trial.arguments, case.seed)
     )
+    given |= {arg.name: arg.value for arg in args if arg.name and type(arg.value) is int}
     drawn = (change.partition(":") for change in trial.changes)
     return given, seed, [f"{names.get(name, '*')}:{kind}" for name, _, kind in drawn]
 

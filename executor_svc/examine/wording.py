@@ -64,8 +64,8 @@ def circumstance(arguments: Arguments, seed: Arguments, changes: Sequence[str]) 
         numeric = (name for name, value in arguments.items() if kind_of(value) in _NUMERIC)
         parts = {name: f"{name}={Printer().text(arguments[name])}" for name in islice(numeric, 3)}
         lead = lead_tensor(arguments)
-        if parts and lead:
-            parts[""] = f"a {lead.dtype} tensor of shape {list(lead.shape)}"
+        if lead:
+            parts[""] = f"{lead.form or lead.dtype} input of shape {list(lead.shape)}"
     if parts:
         return "with " + " and ".join(text[:60] for text in parts.values())
     return f"on {input_class(arguments)}"

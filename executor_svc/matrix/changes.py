@@ -18,6 +18,7 @@ from deeprel.model.finding import (
 from deeprel.model.jobs import Change, CompareRequest, CompareResponse
 from executor_svc.examine import wording
 from executor_svc.worker.judging.compare import difference
+from executor_svc.worker.judging.crashlog import scrub
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.matrix.judge import CRASHES, REJECTS, Verdict
 from executor_svc.workers import Worker
@@ -84,6 +85,10 @@ def _finding(target: Target, worker: Worker, request: CompareRequest, change: Ch
         title = f"{api.name} crashes on {after} {when}"
     else:
         title = f"{api.name} rejects a call on {after}: {textwrap.shorten(now, _TITLE_ERROR)}"
+    causes = [f"{family(api.name)} {symptom} {change.outcome.error}"]
+    if symptom == REJECTS:
+        # One new check often serves many APIs.
+        causes.append(f"{change.outcome.error} {scrub(change.outcome.message)}")
     oddness = len(_CATEGORIES) * bool(features(sample.arguments))
     return Finding(
         (fingerprint(target.library, Fault.CHANGED, (api.name,), symptom),),
@@ -93,7 +98,7 @@ def _finding(target: Target, worker: Worker, request: CompareRequest, change: Ch
         title,
         reason,
         script,
-        causes=(f"{family(api.name)} {symptom} {change.outcome.error}",),
+        causes=tuple(causes),
         category=_CATEGORIES[symptom],
         rank=list(_CATEGORIES).index(symptom) + oddness,
         evidence=(

@@ -8,7 +8,7 @@ from random import Random
 from typing import Callable, NamedTuple
 
 from deeprel.model.api import Parameter, Signature
-from deeprel.model.expr import Arguments, DType, Expr, Tensor, map_leaves, walk
+from deeprel.model.expr import Arguments, Call, DType, Expr, Tensor, map_leaves, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.fuzzing import contents
@@ -70,7 +70,7 @@ def moves_for(adapter: Adapter, signature: Signature, arguments: Arguments) -> l
     streams: list[Iterator[Move]] = [
         _parameter_moves(parameter, arguments, context)
         for parameter in signature.parameters
-        if parameter.name not in UNTOUCHED
+        if parameter.name not in UNTOUCHED and not parameter.name.startswith("_")
     ]
     if context.lead:
         streams += [_shape_moves(arguments, context.lead), _content_moves(context.lead, context)]
@@ -97,7 +97,10 @@ def corner_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ..
 def _all_integers(number: int) -> Change:
     def change(arguments: Arguments, random: Random) -> Arguments:
         return {
-            name: map_leaves(value, lambda leaf: number if type(leaf) is int else leaf)
+            # The numbers inside a call are those of another API, which builds this argument.
+            name: value
+            if any(type(node) is Call for node in walk(value))
+            else map_leaves(value, lambda leaf: number if type(leaf) is int else leaf)
             for name, value in arguments.items()
         }
 

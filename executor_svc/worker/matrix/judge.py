@@ -12,6 +12,7 @@ from deeprel.model.jobs import CompareRequest, Sample
 from deeprel.model.relation import Relation
 from executor_svc.worker.board import CALLING, Death
 from executor_svc.worker.capture import is_opaque
+from executor_svc.worker.fuzzing.corners import may_be_invalid
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
@@ -61,8 +62,10 @@ def judge_samples(
         outcome = side.run(sample.arguments)
         if outcome.status in (Status.EXCEPTION, Status.INTERNAL_ASSERT):
             lacks_kernel = re.search(runtime.adapter.missing_kernel, outcome.message)
-            excused = lacks_kernel and request.reference.device != runtime.adapter.device
-            yield place, REJECTS, "unsupported on the device" if excused else "", outcome
+            excuse = "stricter on doubtful input" * may_be_invalid(sample.changes)
+            if lacks_kernel and request.reference.device != runtime.adapter.device:
+                excuse = "unsupported on the device"
+            yield place, REJECTS, excuse, outcome
         elif outcome.status is Status.SUCCESS:
             found = difference(outcome.value, sample.outcome.value, same_dtype=True)
             if found:
