@@ -18,6 +18,7 @@ from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
 _SAME_ALGORITHM = ("layout", "length", "out")
+_REORDERING = ("layout", "length", "batched", "backend")
 
 
 def explain(conflict: Conflict) -> str:
@@ -173,6 +174,9 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
     shows = conflict.difference.symptom in NOT_FINITE
     if any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes):
         return non_finite or shows or "negative zero" in conflict.features
+    if conflict.twin in _REORDERING and Trait.ELEMENTWISE not in conflict.traits:
+        # Infinity or NaN, as the order of the steps has it.
+        return non_finite and conflict.results is not None and _neither_is_finite(*conflict.results)
     if conflict.twin == "sparse":
         # An unstored zero has no sign, and times infinity it stays zero.
         return conflict.has_zeros and (non_finite or shows or "negative zero" in conflict.features)
@@ -180,6 +184,11 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
         # A library's own reference is no authority on what its kernels do with these.
         return non_finite
     return conflict.twin == "gradient" and (non_finite or bool(conflict.features & EXTREME))
+
+
+def _neither_is_finite(left: Tensor, right: Tensor) -> bool:
+    finite = np.isfinite(numbers(left)) | np.isfinite(numbers(right))
+    return not finite[mismatches(left, right)].any()
 
 
 def _depends_on_length(conflict: Conflict) -> bool:

@@ -56,7 +56,7 @@ TRAITS = {
         r"|nn\.(utils|init)\.|^torch\.optim|functional\.\w*(elu|silu|mish|hard\w+|threshold|relu6)$"
     ),
     Trait.TIES: (
-        r"(?i)arg(max|min|sort)|sort$|topk|kthvalue|\.mode$|median|\.(max|min|cummax|cummin)$"
+        r"(?i)arg(max|min|sort)|sort$|topk|kthvalue|\.mode$|median|quantile|\.(max|min|cummax|cummin)$"
         r"|max_?(un)?pool|unique|scatter_?$|put_?$|index_copy|embedding_?bag|\.lu|ldl|\.amax|\.amin"
     ),
     Trait.AMBIGUOUS: (
