@@ -171,8 +171,8 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     finding = replace(finding, reproducer=script, evidence=evidence, calls=_literal_calls(trial))
     if works:
         return finding
-    if trial.fault in _FATAL and seen.symptom != MEMORY_ERROR:
-        # A failed check is no matter of chance, so only the adapter's shortcuts got this far.
+    if trial.fault in (*_FATAL, Fault.INVALID_OUTPUT) and seen.symptom != MEMORY_ERROR:
+        # This is no matter of chance, so it took the adapter's shortcuts or our way of reading.
         return _noise(trial, "did not recur")
     reason = f"{finding.reason} It did not show again when its script was run."
     # A result that comes and goes most likely stems from a stray read.
