@@ -20,5 +20,5 @@ def relation_key(relation: Relation) -> str:
 
 
 def is_verified(relation: Relation) -> bool:
-    """A slow relation is only a candidate until a slow batch has seen it agree."""
-    return not relation.slow or relation.agreed > 0
+    """A twin may be kept untried, and is only a candidate until a batch has seen it agree."""
+    return not (relation.slow or relation.twin) or relation.agreed > 0

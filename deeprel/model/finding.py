@@ -68,7 +68,6 @@ class Disagreement:
     changes: tuple[str, ...] = ()
     relation: Relation | None = None
     on_right: bool = False
-    death: Outcome | None = None
 
 
 @dataclass(frozen=True)

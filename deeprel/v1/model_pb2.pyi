@@ -744,7 +744,6 @@ class Disagreement(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     RELATION_FIELD_NUMBER: _builtins.int
     ON_RIGHT_FIELD_NUMBER: _builtins.int
-    DEATH_FIELD_NUMBER: _builtins.int
     group: _builtins.str
     """Alike disagreements of one source share it; one of each group is examined."""
     fault: Global___Fault.ValueType
@@ -765,10 +764,6 @@ class Disagreement(_message.Message):
     def relation(self) -> Global___Relation:
         """Absent if the source failed a check by itself."""
 
-    @_builtins.property
-    def death(self) -> Global___Outcome:
-        """For a death: how the child ended."""
-
     def __init__(
         self,
         *,
@@ -780,11 +775,10 @@ class Disagreement(_message.Message):
         changes: _abc.Iterable[_builtins.str] | None = ...,
         relation: Global___Relation | None = ...,
         on_right: _builtins.bool = ...,
-        death: Global___Outcome | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["death", b"death", "relation", b"relation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["relation", b"relation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "changes", b"changes", "death", b"death", "fault", b"fault", "group", b"group", "on_right", b"on_right", "relation", b"relation", "seed", b"seed", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "changes", b"changes", "fault", b"fault", "group", b"group", "on_right", b"on_right", "relation", b"relation", "seed", b"seed", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

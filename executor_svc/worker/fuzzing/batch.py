@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import time
-from collections import Counter
 from collections.abc import Iterator
 
 from deeprel.model.api import Seed
 from deeprel.model.expr import Arguments, Tensor
-from deeprel.model.finding import Disagreement, Fault, Outcome, Status
+from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.jobs import Counts, FuzzRequest, FuzzResponse
 from executor_svc.worker.board import CALLING, INDEX, MAX_RELATIONS, SLOT, SOURCE, Death
 from executor_svc.worker.fuzzing.cases import ACCEPTED, REJECTED, Case, Cases
 from executor_svc.worker.fuzzing.corners import EXTREME_CLASSES
-from executor_svc.worker.fuzzing.groups import group_of, owner_of
 from executor_svc.worker.fuzzing.moves import lead_tensor
 from executor_svc.worker.fuzzing.notes import Notes
+from executor_svc.worker.fuzzing.screen import Screen, owner
 from executor_svc.worker.judging import checks, status
-from executor_svc.worker.judging.compare import Difference, difference
-from executor_svc.worker.judging.conflict import Conflict
-from executor_svc.worker.judging.explain import explain
+from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
 from executor_svc.worker.runtime import Runtime
@@ -33,8 +29,6 @@ _EXTREME = tuple(f":{name}" for name in EXTREME_CLASSES)
 # Status partners seldom tell anything new, so they run on one case in so many. Only a campaign
 # with time to spare gives a source thousands of cases, and from there on they always run.
 _STATUS_EVERY, _SPARE_FROM = 8, 2000
-# A group that was explained this often is only sampled from then on.
-_ALWAYS_EXPLAINED, _SAMPLED_EVERY = 4, 16
 _STEADY_EVERY = 5
 _MAX_COMPARED_BYTES = 1 << 17
 _NEW_CORPUS = 6
@@ -59,7 +53,7 @@ def run_batch(runtime: Runtime, payload: Payload, deaths: list[Death]) -> Iterat
         if index > request.start and time.monotonic() > deadline:
             break
         batch.try_case(index)
-        if batch.found:
+        if batch.screen.found:
             yield batch.news()
         if batch.is_exhausted():
             break
@@ -88,21 +82,17 @@ class Batch:
             flags = self.notes.flags()
             self.board.flags[: len(flags)] = flags
         self.cases = Cases(runtime.adapter, request, self.board.flags)
-        self.found: list[Disagreement] = []
         self._sides = source_sides(runtime, request.source)
+        self.screen = Screen(runtime, request, self.notes, self._sides)
         self._pairs: list[list[tuple[int, Pair]]] = [[] for _ in self._sides]
         self._by_slot: dict[int, Pair] = {}
         for slot, relation in enumerate(request.relations[:MAX_RELATIONS]):
             if relation.slow == request.slow:
                 pair = Pair(runtime, request.source, relation, self._sides[relation.signature])
                 self._by_slot[slot] = pair
-                if not self.notes.has_dropped(_owner(pair)):
+                if not self.notes.has_dropped(owner(pair)):
                     self._pairs[relation.signature].append((slot, pair))
         self._repeatable = checks.UNREPEATABLE.isdisjoint(request.source.traits)
-        self._has_promises = not request.paper and checks.has_promises(request.source)
-        self._missing_kernel = re.compile(runtime.adapter.missing_kernel)
-        self._dismissed: Counter[str] = Counter()
-        self._explained: dict[str, tuple[int, str]] = {}
         self._identities: set[int] = set()
         self._novel: dict[str, Case] = {}
 
@@ -121,18 +111,17 @@ class Batch:
             board.flags[index] = ACCEPTED if valid else REJECTED
         counts[VALID] += valid
         counts[RANDOM_VALID] += valid and case.is_random
-        if self._has_promises:
-            self._check_promises(case, outcome)
+        self.screen.check_promises(case, outcome)
         if not valid and outcome.status is not Status.EXCEPTION:
-            self._check_alone(case, outcome)
+            self.screen.check_alone(case, outcome)
             return
-        comparable = valid and not self._check_alone(case, outcome)
+        comparable = valid and not self.screen.check_alone(case, outcome)
         if comparable and not self.request.paper:
             if _is_large(outcome):
                 return
             # Accepted moves with new contents seldom read anything new.
             is_due = not case.is_random or index % _STEADY_EVERY == 0
-            comparable = self._repeatable and (not is_due or self._is_steady(case, outcome))
+            comparable = self._repeatable and (not is_due or self.screen.is_steady(case, outcome))
             if is_due:
                 self._consider_keeping(case, outcome)
         self._run_partners(index, case, outcome, comparable)
@@ -155,12 +144,12 @@ class Batch:
         # Confirming a hang takes seconds, so a partner's is left to that API's own batches.
         is_own_hang = plausible and not _is_extreme(case) and (pair is None or pair.twin)
         if found and (found[0] is Fault.CRASH or is_own_hang):
-            self._report(case, pair, *found, death=outcome)
+            self.screen.report(case, pair, *found)
         costly = outcome.status is not Status.CRASH
         blamed = [label for label in case.changes if label.endswith(_EXTREME)] if costly else []
         # The published mutations have no classes fine enough to avoid for a mere crash.
         avoidable = case.changes if costly or not self.request.paper else ()
-        self.notes.add_death(death.step, _owner(pair), blamed or avoidable, costly)
+        self.notes.add_death(death.step, owner(pair), blamed or avoidable, costly)
 
     def is_exhausted(self) -> bool:
         """An API with few possible inputs soon draws only repeats."""
@@ -169,7 +158,7 @@ class Batch:
         return not self.request.paper and repeats > _FREE_REPEATS + counts[RANDOM_DISTINCT] // 4
 
     def news(self) -> FuzzResponse:
-        found, self.found = tuple(self.found), []
+        found, self.screen.found = tuple(self.screen.found), []
         return FuzzResponse(Counts(), found, learned=self.notes.take_new())
 
     def summary(self) -> FuzzResponse:
@@ -188,7 +177,7 @@ class Batch:
             Counts(),
             corpus=corpus,
             learned=self.notes.take_new(),
-            dismissed=dict(self._dismissed),
+            dismissed=dict(self.screen.dismissed),
             systematic_left=max(0, systematic - reached),
         )
 
@@ -216,36 +205,6 @@ class Batch:
         before = len(self._identities)
         self._identities.add(hash((*arguments, *values)))
         return len(self._identities) > before
-
-    def _check_alone(self, case: Case, outcome: Outcome, pair: Pair | None = None) -> bool:
-        found = checks.fault_of(outcome)
-        if found:
-            self._report(case, pair, *found)
-        return found is not None
-
-    def _check_promises(self, case: Case, outcome: Outcome) -> None:
-        lacks_kernel = bool(outcome.message and self._missing_kernel.search(outcome.message))
-        broken = checks.broken_promise(
-            self.request.source, case.seed.signature, case.arguments, outcome, lacks_kernel
-        )
-        is_only_change = len(case.changes) == 1 and (
-            not lacks_kernel or "*:dtype-" in case.changes[0]
-        )
-        if broken and is_only_change:
-            self._report(case, None, Fault.DOC, broken)
-
-    def _is_steady(self, case: Case, outcome: Outcome) -> bool:
-        """Whether the source gives the same result again, on a heap full of other bytes."""
-        if self.request.slow or self.request.paper:
-            return True
-        side = self._sides[case.seed.signature]
-        again = checks.run_filled(side, case.arguments, checks.HEAP_FILLS[1])
-        if not difference(outcome.value, again.value):
-            return True
-        wanted = self.notes.wants("", group_of(Fault.UNSTABLE, "heap", case.arguments))
-        if wanted and checks.instability(side, case.arguments):
-            self._report(case, None, Fault.UNSTABLE, "heap")
-        return False
 
     def _consider_keeping(self, case: Case, outcome: Outcome) -> None:
         lead, result = lead_tensor(case.arguments), outcome.value
@@ -277,77 +236,23 @@ class Batch:
             self.board.cells[SLOT] = slot
             left = outcome if pair.left is pair.source else pair.left.run(arguments)
             if left is not outcome and left.status is not Status.SUCCESS:
-                self._check_alone(case, left, pair)
+                self.screen.check_alone(case, left, pair)
                 continue
             right = pair.right.run(arguments)
             self.board.counts[PAIR_TESTS] += 1
-            if self._check_alone(case, right, pair):
+            if self.screen.check_alone(case, right, pair):
                 if right.status is Status.CRASH:
-                    self.notes.add_death(index, _owner(pair), case.changes, costly=False)
+                    self.notes.add_death(index, owner(pair), case.changes, costly=False)
                 continue
             if left.status is not right.status:
-                self._compare_statuses(case, pair, left, right)
+                self.screen.compare_statuses(case, pair, left, right)
             elif left.status is Status.SUCCESS:
                 by_value = pair.by_value and comparable
                 found = difference(left.value, right.value, pair.same_dtype) if by_value else None
                 if not found:
                     self.board.agreed[slot] += 1
-                elif not case.is_random or self._is_steady(case, outcome):
-                    self._compare_values(case, pair, found)
-
-    def _compare_statuses(self, case: Case, pair: Pair, left: Outcome, right: Outcome) -> None:
-        if pair.twin or {left.status, right.status} != {Status.SUCCESS, Status.EXCEPTION}:
-            return
-        accepted, excuse = left.status is Status.SUCCESS, ""
-        if not self.request.paper:
-            excuse = status.explain_status(pair, case.changes, case.arguments, left, right)
-        if excuse:
-            self._dismissed[excuse] += 1
-        else:
-            self._report(case, pair, Fault.STATUS, "accepts" if accepted else "rejects")
-
-    def _compare_values(self, case: Case, pair: Pair, found: Difference) -> None:
-        group = group_of(Fault.VALUE, found.symptom, case.arguments)
-        if not self.notes.wants(_owner(pair), group):
-            return
-        key = _owner(pair) + group
-        times, excuse = self._explained.get(key, (0, ""))
-        if not self.request.paper and (times < _ALWAYS_EXPLAINED or times % _SAMPLED_EVERY == 0):
-            excuse = explain(Conflict(pair, case.arguments, found))
-        if excuse:
-            self._explained[key] = times + 1, excuse
-            self._dismissed[excuse] += 1
-        else:
-            self._report(case, pair, Fault.VALUE, found.symptom)
-
-    def _report(
-        self,
-        case: Case,
-        pair: Pair | None,
-        fault: Fault,
-        symptom: str,
-        death: Outcome | None = None,
-    ) -> None:
-        owner, group = _owner(pair), group_of(fault, symptom, case.arguments)
-        if self.notes.wants(owner, group):
-            self.notes.add_group(owner, group)
-            self.found.append(
-                Disagreement(
-                    f"{owner} {group}",
-                    fault,
-                    case.seed.signature,
-                    case.arguments,
-                    case.seed.arguments,
-                    case.changes,
-                    pair.relation if pair else None,
-                    on_right=pair is not None and fault not in (Fault.VALUE, Fault.STATUS),
-                    death=death,
-                )
-            )
-
-
-def _owner(pair: Pair | None) -> str:
-    return owner_of(pair.relation if pair else None)
+                elif not case.is_random or self.screen.is_steady(case, outcome):
+                    self.screen.compare_values(case, pair, found)
 
 
 def _is_extreme(case: Case) -> bool:

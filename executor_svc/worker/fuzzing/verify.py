@@ -6,10 +6,8 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from random import Random
-from typing import NamedTuple
 
-from deeprel.model.api import ApiKind, Seed, called_api
+from deeprel.model.api import Seed, called_api
 from deeprel.model.expr import Arguments, Call, Index, Param, children, substitute, walk
 from deeprel.model.finding import Disagreement, Outcome, Status
 from deeprel.model.jobs import VerifyRequest, VerifyResponse
@@ -18,55 +16,21 @@ from executor_svc.worker.board import CALLING, INDEX, SLOT, SOURCE, Death
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.groups import group_of, owner_of
 from executor_svc.worker.fuzzing.measure import measure_traits
-from executor_svc.worker.fuzzing.moves import moves_for
+from executor_svc.worker.fuzzing.tally import Tally
+from executor_svc.worker.fuzzing.varied import varied_inputs
 from executor_svc.worker.judging import checks
-from executor_svc.worker.judging.compare import difference, is_informative
-from executor_svc.worker.judging.conflict import Conflict
-from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
-from executor_svc.worker.judging.rounding import is_rounding
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding.admit import Effort, make_seed
 
-_PAPER_SEEDS = 100
-_SEEDS, _VARIED_SEEDS = 6, 2
 # An API with a small share of the budget gets fewer seeds, and fewer tries for each partner.
-_MINOR_WEIGHT, _MINOR_SEEDS, _MINOR_CANDIDATES = 0.3, 2, 3
-# Contents on which near relatives part ways, such as floor and trunc, or maximum and fmax.
-_VARIED_TOGETHER = (
-    *("*:ordinary", "*:halves", "*:whole", "*:zeros", "*:large", "*:positive", "*:nan"),
-    *("*:inf", "*:long-float32:special"),
-    *("*:dtype-int64", "*:dtype-complex64", "*:dtype-float32", "*:rank-4", "*:matrix", "*:batch"),
-)
-_VARIED_ALONE = (":other", ":choice", ":ordinary", ":negatives")
-_MAX_VARIED_ALONE = 8
+_MINOR_WEIGHT, _MINOR_CANDIDATES = 0.3, 3
 _NEW_SEEDS = 3
 _GROUPS_AT_ONCE = 12
 # Once a source has taken this long, each further candidate gets a single input.
 _EFFORT_SECONDS = 5.0
 # After so many times as long, an inferred relation is tried only if it may cover its partner.
 _PATIENCE = 3
-# A relation may take so many times as long as its source, or as a quick call, in each case.
-_FAIR_COST, _QUICK_SECONDS, _MAX_RARITY = 4, 1e-4, 200
-_FIRST_CALL_SECONDS = 0.03
-# The mapping of these twins is right by construction, even where no result ever agrees.
-_CERTAIN_TWINS = ("layout", "out", "gradient", "backend")
-
-
-class Input(NamedTuple):
-    seed: Seed
-    arguments: Arguments
-    # Empty for the seed itself.
-    change: str = ""
-
-
-class Tally:
-    def __init__(self) -> None:
-        self.agreed = self.differed = self.succeeded = 0
-        self.seeds_agreed = self.seeds_differed = self.seeds_refused = 0
-        self.excluded: list[str] = []
-        # Of its quickest success, since first calls pay for loading.
-        self.seconds = math.inf
 
 
 def verify(
@@ -100,7 +64,7 @@ class Verifier:
         self._effort, self._patience = Effort(seconds), Effort(_PATIENCE * seconds)
         self._source_seconds = math.inf
         self._sides = source_sides(runtime, request.source)
-        self._inputs = self._make_inputs()
+        self._inputs = varied_inputs(runtime.adapter, request, self.is_minor)
         self._outcomes: dict[int, Outcome] = {}
         self.traits = self._measure()
         self._source = replace(request.source, traits=(*request.source.traits, *self.traits))
@@ -152,27 +116,6 @@ class Verifier:
             kept = kept or relation
         return kept
 
-    def _make_inputs(self) -> list[Input]:
-        request = self._request
-        usual = _MINOR_SEEDS if self.is_minor else _SEEDS
-        seeds = request.seeds[: _PAPER_SEEDS if request.paper else usual]
-        inputs = [Input(seed, seed.arguments) for seed in seeds]
-        varied: list[int] = []
-        for seed in () if request.paper else seeds:
-            limit = 1 if self.is_minor or request.source.kind is ApiKind.CLASS else _VARIED_SEEDS
-            if varied.count(seed.signature) >= limit:
-                continue
-            varied.append(seed.signature)
-            signature = request.source.signatures[seed.signature]
-            moves = moves_for(self._runtime.adapter, signature, seed.arguments)
-            alone = [m for m in moves if m.label[0] != "*" and m.label.endswith(_VARIED_ALONE)]
-            for move in [m for m in moves if m.label in _VARIED_TOGETHER] + alone[
-                :_MAX_VARIED_ALONE
-            ]:
-                arguments = move.change(seed.arguments, Random(len(inputs)))
-                inputs.append(Input(seed, arguments, move.label))
-        return inputs
-
     def _measure(self) -> tuple[str, ...]:
         if self._request.paper or not self._inputs or (0, SOURCE) in self._dead:
             return ()
@@ -211,11 +154,11 @@ class Verifier:
         if any(dead == slot for _, dead in self._dead) or (pair.by_value and not by_value):
             return None
         tally = self._tally(slot, pair, by_value)
-        if by_value and self._holds_by_value(candidate, tally):
-            if tally.agreed:
+        if tally.holds_by_value():
+            if tally.agreed and candidate.twin:
                 self._held_twins.add(candidate.twin)
             kind, agreed = RelationKind.VALUE, tally.agreed
-        elif not pair.by_value and tally.succeeded and not tally.seeds_refused:
+        elif tally.holds_by_status():
             kind, agreed = RelationKind.STATUS, tally.succeeded
         else:
             return None
@@ -223,39 +166,20 @@ class Verifier:
         excluded = tuple(dict.fromkeys(tally.excluded))
         # What was timed here is then the compiler, which later cases of that shape do not need.
         is_compiled = pair.twin and self._runtime.adapter.compile_seconds
-        rarity = 0 if is_compiled else self._rarity(tally, pair.twin.every if pair.twin else 1)
+        is_timed = self._request.seconds and not is_compiled
+        rarity = tally.rarity(self._source_seconds) if is_timed else 0
         return replace(
             candidate, kind=kind, agreed=agreed, declared=declared, excluded=excluded, rarity=rarity
         )
 
-    def _rarity(self, tally: Tally, every: int) -> int:
-        is_measured = tally.succeeded > 1 or _FIRST_CALL_SECONDS < tally.seconds < math.inf
-        if not self._request.seconds or not is_measured:
-            return 0
-        fair = _FAIR_COST * max(self._source_seconds, _QUICK_SECONDS) * every
-        return min(int(tally.seconds / fair), _MAX_RARITY)
-
-    def _holds_by_value(self, candidate: Relation, tally: Tally) -> bool:
-        if self._request.paper:
-            return bool(tally.agreed) and not tally.differed and not tally.seeds_refused
-        if candidate.twin and candidate.twin in self._held_twins:
-            # The API has this twin, so a form of it needs no proof, even if no input suits it.
-            return bool(tally.succeeded) or not (tally.seeds_refused or tally.excluded)
-        if candidate.twin in _CERTAIN_TWINS:
-            return bool(tally.agreed or tally.differed)
-        if candidate.twin:
-            return tally.agreed > tally.differed or tally.seeds_agreed > tally.seeds_differed
-        if candidate.declared:
-            return tally.agreed > tally.differed and tally.seeds_agreed >= tally.seeds_differed
-        return bool(tally.seeds_agreed) and tally.agreed >= 2 and not tally.differed
-
     def _tally(self, slot: int, pair: Pair, by_value: bool) -> Tally:
-        tally, relation = Tally(), pair.relation
+        relation = pair.relation
+        tally = Tally(pair, by_value, self._request.paper, relation.twin in self._held_twins)
         for index, given in enumerate(self._inputs):
             arguments = given.arguments
             if given.seed.signature != relation.signature:
                 continue
-            if self._is_settled(pair, tally, by_value, bool(given.change)):
+            if tally.is_settled(bool(given.change), self._is_hurried):
                 break
             if not pair.applies(arguments, tensors_of(arguments)):
                 continue
@@ -269,53 +193,11 @@ class Verifier:
             if right.status is Status.INTERNAL_ASSERT:
                 self.note_fault(index, slot, right)
             if left.status is Status.SUCCESS and right.status is Status.SUCCESS:
-                tally.seconds = min(tally.seconds, time.perf_counter() - started)
+                tally.add_success(given, left, right, time.perf_counter() - started)
                 self._note_call(pair, arguments)
-                self._count(tally, pair, given, left, right, by_value)
-            elif given.change:
-                tally.excluded.append(given.change.rpartition(":")[2])
             else:
-                tally.seeds_refused += 1
+                tally.add_refusal(given)
         return tally
-
-    def _is_settled(self, pair: Pair, tally: Tally, by_value: bool, seeds_done: bool) -> bool:
-        """Whether the inputs that remain are no longer worth running."""
-        relation = pair.relation
-        if (tally.succeeded or tally.seeds_refused) and self._is_hurried:
-            return True
-        if self._request.paper:
-            return bool(tally.seeds_refused)
-        if relation.twin:
-            refused = tally.seeds_refused + len(tally.excluded)
-            if relation.twin in self._held_twins:
-                return bool(tally.succeeded) or refused >= 10
-            return (tally.agreed >= 2 and not tally.differed) or refused >= 4 + 4 * tally.succeeded
-        if not tally.succeeded:
-            return seeds_done or tally.seeds_refused >= 2
-        if relation.declared and by_value:
-            return tally.agreed >= 12 and not tally.differed
-        can_be_status = not pair.by_value and not tally.seeds_refused and not seeds_done
-        return not can_be_status and (not by_value or bool(tally.differed))
-
-    def _count(
-        self, tally: Tally, pair: Pair, given: Input, left: Outcome, right: Outcome, by_value: bool
-    ) -> None:
-        tally.succeeded += 1
-        if not by_value or (tally.differed and not pair.relation.declared):
-            return
-        found = difference(left.value, right.value)
-        if found is None:
-            informative = is_informative(left.value)
-            tally.agreed += informative
-            tally.seeds_agreed += informative and not given.change
-            return
-        # Between two APIs that nothing ties together, other excuses describe a real difference.
-        is_excused = explain if pair.relation.declared and not tally.differed else is_rounding
-        conflict = Conflict(pair, given.arguments, found)
-        if not self._request.paper and (conflict.loses_infinity or is_excused(conflict)):
-            return
-        tally.differed += 1
-        tally.seeds_differed += not given.change
 
     def _note_call(self, pair: Pair, arguments: Arguments) -> None:
         relation = pair.relation
