@@ -13,6 +13,7 @@ from deeprel.v1.model_pb2 import (
     PRESENCE_PRESENT,
     PRESENCE_UNKNOWN,
     STATUS_CRASH,
+    STATUS_EXCEPTION,
     STATUS_SUCCESS,
     Api,
     Finding,
@@ -109,6 +110,9 @@ def _shrunk(
         return of.symptom, of.outcome.error
 
     reference = targets.members[subject.reference].target
+    if change.outcome.status == STATUS_EXCEPTION:
+        # A smaller call that the older target accepts too may well be an invalid one.
+        return sample
     # Each variant that crashes costs a child.
     for _ in range(_SHRINK_STEPS if change.outcome.status != STATUS_CRASH else 1):
         asked = ex.SimplifyRequest(source=subject.api, sample=sample)

@@ -26,7 +26,6 @@ MAYBE_INVALID_CLASSES = (
 )
 # The ends of labels for input that is invalid for all relatives if it is for one.
 OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
-_RESHAPING = ("rank-4", "matrix", "batch")
 _EXTREME = (2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**31), -(2**63))
 _FLOATS = (
     *(("other", 0.5), ("other", 1.0), ("other", 2.0), ("other", 3.5), ("zero", 0.0)),
@@ -54,11 +53,6 @@ class Context:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.lead.shape if self.lead else ()
-
-
-def may_be_invalid(changes: Sequence[str]) -> bool:
-    """Whether a call that was drawn with these changes may break the API's contract."""
-    return any(change.endswith((*MAYBE_INVALID_CLASSES, *_RESHAPING)) for change in changes)
 
 
 def corners(parameter: Parameter, value: Expr, context: Context) -> Iterator[Corner]:

@@ -12,7 +12,6 @@ from deeprel.model.jobs import CompareRequest, Sample
 from deeprel.model.relation import Relation
 from executor_svc.worker.board import CALLING, Death
 from executor_svc.worker.capture import is_opaque
-from executor_svc.worker.fuzzing.corners import may_be_invalid
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
@@ -22,6 +21,8 @@ from executor_svc.worker.runtime import Runtime, Side, SpoiledError
 
 REJECTS, CRASHES = "rejects", "crashes"
 _SECONDS = 3.0
+# That an older release accepted a call does not make it valid. These changes to a seed leave it so.
+_KEEPS_VALID = re.compile(r":dtype-\w+$|:choice$")
 _STEADY_RUNS = 6
 _OF_CONTENTS = ("values", "nan", "inf")
 _ADDRESS_OR_PATH = re.compile(r"0x[0-9a-f]{4}|/\w+/")
@@ -62,7 +63,11 @@ def judge_samples(
         outcome = side.run(sample.arguments)
         if outcome.status in (Status.EXCEPTION, Status.INTERNAL_ASSERT):
             lacks_kernel = re.search(runtime.adapter.missing_kernel, outcome.message)
-            excuse = "stricter on doubtful input" * may_be_invalid(sample.changes)
+            excuse = (
+                ""
+                if all(map(_KEEPS_VALID.search, sample.changes))
+                else "stricter on doubtful input"
+            )
             if lacks_kernel and request.reference.device != runtime.adapter.device:
                 excuse = "unsupported on the device"
             yield place, REJECTS, excuse, outcome
