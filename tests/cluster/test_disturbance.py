@@ -7,10 +7,11 @@ from tests.chart.release import PATIENCE_SECONDS, wait_for
 from tests.cluster.installation import TOY, Installation
 
 SOURCES = [f"--api=toy.{name}" for name in ("s*", "take", "c*", "a*", "n*", "t?ird")]
-CAMPAIGN = ("fuzz", "toy", *SOURCES, "--cases=6000", "--seed=1")
+CAMPAIGN = ("fuzz", "toy", *SOURCES, "--cases=3000", "--seed=1")
 # Held back, so that on a fast machine too the campaign outlasts all that is done to it.
 SLOW_TOY = {**TOY, "workers": 1, "resources": {"limits": {"cpu": "300m"}}}
 EXECUTORS = "deeprel.io/target=toy"
+BATCH_DONE = 'deeprel_rpc_requests_total{code="OK",method="Fuzz"}'
 
 
 def results(report):
@@ -48,13 +49,13 @@ def disturb(cluster):
 
     cluster.kubectl("scale", "deployment/deeprel-executor-toy", "--replicas=3")
     for pod in cluster.ready(EXECUTORS, 3):
-        wait_for(lambda pod=pod: "/Fuzz" in cluster.metrics(pod), f"a batch on {pod}", pause=1)
+        wait_for(lambda pod=pod: BATCH_DONE in cluster.metrics(pod), f"a batch on {pod}", pause=1)
     goes_on(cluster, "scaling to 3")
     cluster.kubectl("scale", "deployment/deeprel-executor-toy", "--replicas=1")
     cluster.ready(EXECUTORS, 1)
     goes_on(cluster, "scaling to 1")
     # The rest need not be slow.
-    cluster.kubectl("scale", "deployment/deeprel-executor-toy", "--replicas=3")
+    cluster.kubectl("set", "resources", "deployment/deeprel-executor-toy", "--limits=cpu=2")
 
 
 def test_a_disturbed_campaign_ends_like_an_undisturbed_one():

@@ -69,7 +69,8 @@ def test_each_service_has_metrics_and_json_logs_without_secrets(cluster):
         (pod,) = cluster.ready(f"app.kubernetes.io/component={component}", 1)
         assert "process_cpu_seconds_total" in cluster.metrics(pod)
         log = cluster.kubectl("logs", pod)
-        assert list(map(json.loads, log.splitlines()))
+        assert [line for line in log.splitlines() if not line.startswith("{")] == []
+        assert json.loads(log.splitlines()[0])["service"] == component
         assert not any(secret in log for secret in cluster.secret().values())
 
 

@@ -39,7 +39,7 @@ spec:
       initContainers:
         - name: migrate
           {{- include "deeprel.container" (list . .Values.coordinator $image) | nindent 10 }}
-          args: [--migrate]
+          args: [--migrate, --log-format={{ .Values.logFormat }}]
           env:
             {{- range .Values.coordinator.env }}
             - {{ toJson . }}
