@@ -109,6 +109,16 @@ def test_a_target_overrides_the_gpu_values_and_those_the_defaults():
     assert [deployment["spec"]["replicas"] for deployment in deployments] == [1, 0]
 
 
+def test_a_target_can_have_its_own_image_interpreter_and_cache():
+    own = {"image": "own:1", "python": "/own/python", "modules": ["ops"], "cacheClaim": "seeds"}
+    spec = pod(render({"targets": [{**TORCH, **own}]}), "executor-torch")
+    (container,) = spec["containers"]
+    assert container["image"] == "own:1"
+    assert container["args"][-2:] == ["--python=/own/python", "--module=ops"]
+    assert {"name": "cache", "persistentVolumeClaim": {"claimName": "seeds"}} in spec["volumes"]
+    assert {"name": "cache", "mountPath": "/tmp/cache"} in container["volumeMounts"]
+
+
 def test_external_servers_and_secrets_replace_the_bundled_ones():
     objects = render(EXTERNAL)
     assert [name for name in objects if name.startswith(("Secret/", "StatefulSet/"))] == []
