@@ -32,6 +32,10 @@ readinessProbe: {grpc: {port: 50052}, periodSeconds: 5, timeoutSeconds: 10}
 livenessProbe: {grpc: {port: 50052}, periodSeconds: 20, timeoutSeconds: 20, failureThreshold: 6}
 env:
   {{- include "deeprel.credentials" $ | nindent 2 }}
+  {{- /* gRPC's own notices, such as of a failed handshake, are not JSON. */}}
+  {{- if eq $.Values.logFormat "json" }}
+  - {name: GRPC_VERBOSITY, value: ERROR}
+  {{- end }}
   {{- range $settings.env }}
   - {{ toJson . }}
   {{- end }}
