@@ -55,6 +55,7 @@ def judge_alone(case: Examined) -> Finding:
         finding,
         title=f"{culprit} returns a tensor with a negative dimension {when}",
         reason="No tensor can have such a shape, so the call should have been rejected.",
+        causes=alike,
         category="malformed result",
         rank=Rank.UNSTABLE_ON_INVALID,
     )

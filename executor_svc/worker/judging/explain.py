@@ -163,10 +163,15 @@ def _wraps_around(conflict: Conflict) -> bool:
     if "integer limit" in conflict.features or "extreme integer" in conflict.features:
         is_one_step = Trait.ELEMENTWISE in conflict.traits and conflict.has_exact_result
         return not is_one_step or conflict.twin != "precision"
-    narrow = any(arrays.int_limits(t.dtype)[1] < 2**16 or t.dtype[0] == "u" for t in integers)
-    may_subtract = len(integers) > 1 and integers[0].dtype[0] == "u"
-    has_steps = Trait.ELEMENTWISE not in conflict.traits or may_subtract
-    return narrow and conflict.twin == "precision" and has_steps
+    is_unsigned = any(t.dtype[0] == "u" for t in integers)
+    # A product of a few such numbers no longer fits.
+    is_tight = any(
+        np.abs(numbers(t)).max(initial=0) ** 4 * t.size > arrays.int_limits(t.dtype)[1]
+        or arrays.int_limits(t.dtype)[1] < 2**16
+        for t in integers
+    )
+    is_one_step = Trait.ELEMENTWISE in conflict.traits and len(integers) <= 2 - is_unsigned
+    return conflict.twin == "precision" and (is_tight or is_unsigned) and not is_one_step
 
 
 def _has_no_defined_result(conflict: Conflict) -> bool:

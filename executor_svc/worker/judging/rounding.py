@@ -18,6 +18,8 @@ _NUDGES = 6
 _GROWTH = 16
 # A finite difference is no more exact than a dtype with this rounding error.
 _DIFFERENCE_ERROR = 2.0**-17
+# These may use a formula that keeps more digits, and no library promises as many.
+_OTHER_FORMULA, _LOST_DIGITS = ("precision", "reference", "compiled"), 0.01
 
 
 def is_rounding(conflict: Conflict) -> bool:
@@ -33,6 +35,8 @@ def is_rounding(conflict: Conflict) -> bool:
     else:
         handled = [a, b, *(numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype))]
         allowed = np.full(a.shape, 4 * error**0.5 * max(1.0, *map(_largest, handled)))
+    if conflict.twin in _OTHER_FORMULA:
+        allowed = allowed + _LOST_DIGITS * np.minimum(np.abs(a), np.abs(b))
     return bool((np.abs(a - b) <= allowed)[wrong].all())
 
 

@@ -85,7 +85,8 @@ TRAITS = {
         r"sparse\.|masked\.|init\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
     ),
     Trait.NO_GRADIENT: (
-        r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.(float|half|bfloat16|cfloat"
+        r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|(?i:gaussian_?nll)"
+        r"|\.(float|half|bfloat16|cfloat"
         r"|chalf|to|type_as|to_dense|requires_grad_)$|(batch|instance)_norm|nn\.(init|utils)\.|autograd\."
     ),
 }
