@@ -15,7 +15,9 @@ from executor_svc.worker.judging.pair import source_sides
 from executor_svc.worker.runtime import Runtime, SpoiledError
 
 _SECONDS = 0.5
-_GUESSED = ("guess", "relation")
+# Stands among the changes of a sample whose seed nobody has vouched for.
+GUESS = "*:guess"
+_GUESSED = ("guess", "sibling", "relation")
 _MAX_BYTES = 1 << 16
 
 
@@ -36,5 +38,5 @@ def draw_samples(runtime: Runtime, request: DrawRequest, deaths: list[Death]) ->
         if outcome.status is Status.SUCCESS and not checks.fault_of(outcome):
             tensors = tensors_in([outcome.value, case.arguments])
             if sum(len(tensor.data) for tensor in tensors) <= _MAX_BYTES:
-                guessed = ("*:guess",) * (case.seed.origin in _GUESSED)
+                guessed = (GUESS,) * (case.seed.origin in _GUESSED)
                 yield Sample(case.seed.signature, case.arguments, outcome, case.changes + guessed)
