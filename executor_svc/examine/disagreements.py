@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from deeprel.model.api import family
+from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Finding, Level, Status, fingerprint
 from deeprel.model.relation import Relation
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
 from executor_svc.examine.witness import Witness
-from executor_svc.worker.judging.compare import member
+from executor_svc.worker.arrays import is_inexact
+from executor_svc.worker.judging.compare import member, numbers
 from executor_svc.worker.judging.conflict import loses_infinity
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
+from executor_svc.worker.judging.names import name_words, without_rank
 from executor_svc.worker.judging.pair import tensors_of
+from executor_svc.worker.judging.status import AXES
 
 WRONG_RELATION = "the APIs differ by design"
 
@@ -59,7 +65,9 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     topic = f"{area} {_kind_of_input(found)}"
     families = tuple(dict.fromkeys(map(family, apis)))
     shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and bool(relation.twin or blames_left)
-    causes = [f"values {area} {families[0]}"]
+    causes = [f"values {area} {without_rank(families[0])}"]
+    if len(words := name_words(apis[0])) > 2:
+        causes += [f"kin {topic} {case.seen.symptom} {' '.join(words[-3:-1])}"]
     causes += [f"kernel {topic} {' '.join(kernels)}"] if shares_kernel else []
     if case.seen.symptom in ("shape", "inf") and area != "gradient":
         # Which of several twins shows such a fault, and on which side, is chance.
@@ -67,7 +75,8 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     if case.seen.symptom == "shape" and relation.twin == "reference":
         # Neighbours in one namespace share the code that gives up on an input.
         causes += [f"shape {apis[0].rpartition('.')[0]} {wrong} {other} {where}"]
-    if area == "sparse" and len({t.shape for t in tensors_of(trial.arguments)}) > 1:
+    shapes = {tensor.shape for tensor in tensors_of(trial.arguments)}
+    if area == "sparse" and case.seen.symptom == "values" and len(shapes) > 1:
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes += ["sparse broadcast"] if "mul" in kernels else []
     return Finding(
@@ -85,8 +94,12 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     )
 
 
-def at_isolated_point(finding: Finding) -> Finding:
+def at_isolated_point(finding: Finding, arguments: Arguments) -> Finding:
     """A smooth function may be built from parts with kinks, where any slope is allowed."""
+    bounds = [v for k, v in arguments.items() if type(v) in (int, float) and k not in AXES]
+    tensors = (tensor for tensor in tensors_of(arguments) if is_inexact(tensor.dtype))
+    if any(np.isin(numbers(tensor), bounds).any() for tensor in tensors):
+        return replace(finding, level=Level.NOISE, category="at a kink")
     return replace(
         finding,
         level=Level.SUSPECT,
@@ -109,7 +122,7 @@ def judge_statuses(case: Examined) -> Finding:
         (lenient, strict),
         f"{lenient} accepts a call {when}, which {strict} rejects",
         f"They agreed on {relation.agreed} other inputs, but here one raises {rejection[:160]}",
-        causes=(f"lenient {family(lenient)}",),
+        causes=(f"lenient {without_rank(family(lenient)).removeprefix('lazy')}",),
         category="inconsistent check",
         rank=Rank.STATUS,
     )
@@ -142,6 +155,9 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
         return Level.SUSPECT
     if relation.twin in _SAME_ALGORITHM:
         return Level.BUG
+    if relation.twin == "gradient" and case.seen.symptom in NOT_FINITE:
+        # A part with an infinite slope may be to blame, whose effect another part cancels.
+        return Level.SUSPECT
     # No library documents all that it does with NaN and infinity, or at the edges of a dtype.
     if found & (NOT_FINITE | {"negative zero", "extreme integer"}):
         return Level.SUSPECT

@@ -66,7 +66,7 @@ def _examine(
         kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
         finding = disagreements.judge_values(case, witnesses, kernels)
         if finding.twin == "gradient" and _is_isolated(bench, trial):
-            finding = disagreements.at_isolated_point(finding)
+            finding = disagreements.at_isolated_point(finding, trial.arguments)
     elif trial.fault is Fault.STATUS:
         finding = disagreements.judge_statuses(case)
     else:

@@ -1,6 +1,5 @@
 """Verdicts on a single call: crashes, internal asserts, hangs, bad results, broken promises."""
 
-import re
 from dataclasses import replace
 
 from deeprel.model.api import family
@@ -10,7 +9,7 @@ from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR, UNSPECIFIC_SYMPTOMS, read_crash
 from executor_svc.worker.judging.features import EXTREME, features
-from executor_svc.worker.judging.names import name_words
+from executor_svc.worker.judging.names import name_words, without_rank
 
 # A tied change of these classes leaves a call as valid as its seed.
 _VALID_ALONE = ("other", "choice", "unset", "ordinary", "negatives", "all-zero", "nan", "inf")
@@ -113,7 +112,7 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
 
 def memory_cause(api: str) -> str:
     """A stray read crashes or returns garbage as chance has it, and alike in each rank."""
-    return "memory " + re.sub(r"\dd", "", family(api))
+    return f"memory {without_rank(family(api))}"
 
 
 def _broken_promise(case: Examined, finding: Finding) -> Finding:

@@ -69,9 +69,8 @@ class Conflict:
     @cached_property
     def has_zeros(self) -> bool:
         """Without any, the sparse form of each input stores all of its entries."""
-        scalars = (v for v in self.arguments.values() if type(v) in (int, float))
-        if any(value == 0 or not abs(value) < np.inf for value in scalars):
-            # Even so, the parts of one entry may each turn into an infinity.
+        if any(type(value) in (int, float) and value == 0 for value in self.arguments.values()):
+            # Divided by it, the parts of one entry may each turn into an infinity.
             return True
         numeric = (t for t in self.inputs if arrays.category(t.dtype) not in ("other", "string"))
         return any(not tensor.size or not arrays.to_array(tensor).all() for tensor in numeric)

@@ -18,7 +18,7 @@ from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
 _SAME_ALGORITHM = ("layout", "length", "out")
-_REORDERING = ("layout", "length", "batched", "backend")
+_REORDERING = ("layout", "length", "out", "batched", "backend")
 
 
 def explain(conflict: Conflict) -> str:
@@ -118,7 +118,8 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
             return is_complex
         return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
     scalars = [v for v in conflict.arguments.values() if type(v) in (int, float)]
-    if conflict.twin == "precision" and any(0 < abs(v) < conflict.rounding_error for v in scalars):
+    has_epsilon = any(0 < abs(value) < conflict.rounding_error for value in scalars)
+    if has_epsilon and conflict.twin in rounding.OTHER_FORMULA:
         # An epsilon that vanishes beside 1 in the narrow dtype.
         return True
     if any(abs(value) > 9 for value in scalars) and _overflows_or_vanishes(conflict):
@@ -182,9 +183,12 @@ def _has_no_defined_result(conflict: Conflict) -> bool:
     if conflict.twin in _REORDERING and Trait.ELEMENTWISE not in conflict.traits:
         # Infinity or NaN, as the order of the steps has it.
         return non_finite and conflict.results is not None and _neither_is_finite(*conflict.results)
+    if conflict.twin == "precision" and Trait.ELEMENTWISE not in conflict.traits:
+        return non_finite
     if conflict.twin == "sparse":
         # An unstored zero has no sign, and times infinity it stays zero.
-        return conflict.has_zeros and (non_finite or shows or "negative zero" in conflict.features)
+        may_differ = conflict.has_zeros or "inf" in conflict.features
+        return may_differ and (non_finite or shows or "negative zero" in conflict.features)
     if conflict.twin == "reference" and conflict.pair.twin and not conflict.pair.twin.witness:
         # A library's own reference is no authority on what its kernels do with these.
         return non_finite

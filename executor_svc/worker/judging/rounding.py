@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from deeprel.model.api import Trait
-from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
+from deeprel.model.expr import Arguments, DType, Expr, Tensor, map_leaves
 from deeprel.model.finding import Status
 from executor_svc.worker import arrays
 from executor_svc.worker.arrays import Array
@@ -19,7 +19,8 @@ _GROWTH = 16
 # A finite difference is no more exact than a dtype with this rounding error.
 _DIFFERENCE_ERROR = 2.0**-17
 # These may use a formula that keeps more digits, and no library promises as many.
-_OTHER_FORMULA, _LOST_DIGITS = ("precision", "reference", "compiled"), 0.01
+OTHER_FORMULA, _LOST_DIGITS = ("precision", "reference", "compiled"), 0.01
+_LARGE = 80
 
 
 def is_rounding(conflict: Conflict) -> bool:
@@ -35,14 +36,21 @@ def is_rounding(conflict: Conflict) -> bool:
     else:
         handled = [a, b, *(numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype))]
         allowed = np.full(a.shape, 4 * error**0.5 * max(1.0, *map(_largest, handled)))
-    if conflict.twin in _OTHER_FORMULA:
+    if conflict.twin in OTHER_FORMULA:
         allowed = allowed + _LOST_DIGITS * np.minimum(np.abs(a), np.abs(b))
+        inputs = [numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype)]
+        largest = max(map(_largest, inputs), default=0.0)
+        if len(inputs) > 1 or Trait.ELEMENTWISE not in conflict.traits:
+            # A small term is lost beside a large one, and a large one may overflow on the way.
+            allowed = allowed + 4 * error * largest
+            if largest > _LARGE and conflict.difference.symptom == "values":
+                wrong = wrong & np.isfinite(a) & np.isfinite(b)
     return bool((np.abs(a - b) <= allowed)[wrong].all())
 
 
 def rounds_a_fraction(conflict: Conflict) -> bool:
-    """Two integers are neighbours, and on the same input as floats the result lies between."""
-    if conflict.results is None or not conflict.has_exact_result or conflict.rounding_error:
+    """Two integers are neighbours, and in floats the same call gives fractions."""
+    if conflict.results is None or not conflict.has_exact_result:
         return False
     wrong = mismatches(*conflict.results)
     a, b = (numbers(side)[wrong] for side in conflict.results)
@@ -52,11 +60,11 @@ def rounds_a_fraction(conflict: Conflict) -> bool:
     as_floats = each_tensor(
         conflict.arguments, lambda t: arrays.cast(t, "float64") if t.dtype == dtype else t
     )
+    as_floats = {k: DType("float64") if v == DType(dtype) else v for k, v in as_floats.items()}
     exact = conflict.pair.left.run(as_floats).value
-    if type(exact) is not Tensor or exact.shape != wrong.shape:
+    if type(exact) is not Tensor or exact.shape != wrong.shape or exact.dtype == "string":
         return False
-    between = numbers(exact)[wrong]
-    return bool(((between - a) * (between - b) < 0).all())
+    return bool((np.abs(numbers(exact)) % 1 > 0).any())
 
 
 def is_ill_conditioned(conflict: Conflict) -> bool:

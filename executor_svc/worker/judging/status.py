@@ -21,8 +21,8 @@ _HARMLESS_NUMBERS = (1, 0, 2)
 _LEAST_AGREED = 3
 _DEGENERATE = (":empty", ":0-d")
 _ADDS_AXIS = frozenset(("stack", "unsqueeze", "expand", "hot", "embed", "unflatten", "gather"))
-_AXES = ("dim", "axis")
-_ABOUT_BOUNDS = re.compile(r"(?i)out of (range|bounds)")
+AXES = ("dim", "axis")
+_ABOUT_BOUNDS = re.compile(r"(?i)(dim(ension)?|axis)\b[^:]*out of (range|bounds)")
 _ABOUT_SIGN = re.compile(r"(?i)negative|positive|(greater than|>=?) ?(0|zero)")
 _ABOUT_RANK = re.compile(r"(?i)\d[- ]?d\b|dimension(al|s)|rank|0-dim|scalar")
 _ABOUT_RANGE = re.compile(
@@ -44,7 +44,11 @@ def may_be_a_fault(pair: Pair, changes: Sequence[str]) -> bool:
         return relation.declared or _are_siblings(pair, name)
     # An in-place form cannot grow its receiver.
     in_place = Trait.IN_PLACE in pair.api.traits or Trait.IN_PLACE in relation.partner_traits
-    return relation.declared and not in_place and all(c.endswith(_DEGENERATE) for c in changes)
+    return (
+        relation.declared
+        and not in_place
+        and all(c.endswith(_DEGENERATE) and c.count(":") == 1 for c in changes)
+    )
 
 
 def explain_status(
@@ -55,6 +59,11 @@ def explain_status(
     name = _drawn_number(changes)
     if excuse or name not in arguments:
         return excuse
+    if name not in AXES and f"{name}:negative" in changes:
+        # If negative numbers have a meaning, the two only differ in how far that goes.
+        mild = {**arguments, name: _all_equal(arguments[name], -1)}
+        if side.run(mild).status is Status.SUCCESS:
+            return DIFFERENT_DOMAINS
     # It must be that number which is rejected, and not some other part of the call.
     harmless = ({**arguments, name: _all_equal(arguments[name], n)} for n in _HARMLESS_NUMBERS)
     is_cause = any(side.run(other).status is Status.SUCCESS for other in harmless)
@@ -74,7 +83,9 @@ def _excuse(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
     relation = pair.relation
     if not may_be_a_fault(pair, changes):
         return DIFFERENT_DOMAINS
-    if rejection.error == "TypeError" or _ABOUT_SUPPORT.search(rejection.message):
+    if rejection.error in ("TypeError", "NotImplementedError") or _ABOUT_SUPPORT.search(
+        rejection.message
+    ):
         return "unsupported dtype or layout"
     name = _drawn_number(changes)
     if not name:
@@ -83,7 +94,7 @@ def _excuse(pair: Pair, changes: Sequence[str], rejection: Outcome) -> str:
         return "documented rank" if _ABOUT_RANK.search(rejection.message) else ""
     if relation.declared:
         return "" if _ABOUT_RANGE.search(rejection.message) else DIFFERENT_DOMAINS
-    if name in _AXES:
+    if name in AXES:
         is_invalid = bool(_ABOUT_BOUNDS.search(rejection.message))
     else:
         is_invalid = f"{name}:negative" in changes and bool(_ABOUT_SIGN.search(rejection.message))
@@ -105,7 +116,7 @@ def _are_siblings(pair: Pair, parameter: str) -> bool:
     if relation.source.rpartition(".")[0] != relation.partner.rpartition(".")[0]:
         return False
     ours, theirs = set(name_words(relation.source)), set(name_words(relation.partner))
-    if parameter in _AXES:
+    if parameter in AXES:
         # Those that insert an axis have one more to choose from.
         return not _ADDS_AXIS & (ours | theirs)
     other_rank = any(word[0].isdigit() for word in ours ^ theirs)

@@ -75,6 +75,7 @@ TRAITS = {
     Trait.DTYPE: (
         r"shift|nextafter|nan_to_num|\.view(_copy)?$|frexp|matrix_rank|pinv|result_type|\.is_\w+$"
         r"|bitwise_not|type_as|\.to$|\.new_\w+|_like$|\.(rms_norm|RMSNorm|histc|histogram\w*|cond)$"
+        r"|distributions\.|\.normalize$"
     ),
     Trait.UNCHECKED: (
         r"searchsorted|bucketize|cholesky|eigh$|eigvalsh|symeig|(lu|ldl)_(solve|unpack)|\.isin$"
@@ -85,7 +86,7 @@ TRAITS = {
         r"sparse\.|masked\.|init\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
     ),
     Trait.NO_GRADIENT: (
-        r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|(?i:gaussian_?nll)"
+        r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.round_?$|(?i:gaussian_?nll)"
         r"|\.(float|half|bfloat16|cfloat"
         r"|chalf|to|type_as|to_dense|requires_grad_)$|(batch|instance)_norm|nn\.(init|utils)\.|autograd\."
     ),
