@@ -61,6 +61,7 @@ def merit(finding: Finding) -> tuple[bool | int | str, ...]:
         finding.rank,
         not finding.witness,
         name.count("."),
+        len(name),
         name,
         finding.fingerprints[0],
         len(finding.reproducer),

@@ -62,6 +62,10 @@ class Partners:
         others = [name for name in wrappers if family(name) not in stems][: policy.WRAPPERS]
         related = self.mentioned(source)[: policy.RELATED]
         related += self._lookalikes.of(source) if source.weight >= policy.MINOR_WEIGHT else []
+        # `std_mean` returns what `std` and `mean` do.
+        home, _, last = source.name.rpartition(".")
+        parts = [f"{home}.{word}" for word in last.split("_")]
+        related += parts if all(map(self._catalog.resolve, parts)) else []
         return self._usable(source, [*near, *new[: policy.NAMESAKES], *ops, *others, *related])
 
     def mentioned(self, source: Api) -> list[str]:

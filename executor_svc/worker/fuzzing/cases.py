@@ -15,7 +15,15 @@ from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.board import MAX_FLAGS
 from executor_svc.worker.fuzzing import contents, freefuzz
-from executor_svc.worker.fuzzing.moves import Move, corner_pairs, lead_tensor, moves_for, redrawn
+from executor_svc.worker.fuzzing.moves import (
+    HARDEST,
+    Move,
+    corner_pairs,
+    lead_tensor,
+    mode_pairs,
+    moves_for,
+    redrawn,
+)
 
 # What the board's flags say of each case of the systematic pass.
 ACCEPTED, REJECTED = 1, 2
@@ -71,10 +79,13 @@ class Cases:
             moves = [move for move in self._moves_of(place) if move.label not in labels]
             if place > 1:
                 moves = [move for move in moves if move.label.count(":") == 1]
+                # It may be the only seed in its mode.
+                moves += [move for move in self._moves_of(place) if move.label in HARDEST]
             labels.update(move.label for move in moves)
             planned += [(seed, (move,)) for move in moves]
             if place < _FULL_SEEDS:
-                planned += [(seed, pair) for pair in corner_pairs(moves, seed.arguments)]
+                pairs = corner_pairs(moves, seed.arguments) + mode_pairs(moves, seed.arguments)
+                planned += [(seed, pair) for pair in pairs]
         if self._adapter.compile_seconds:
             planned.sort(key=lambda case: case[0] is not seeds[0] or not _only_refills(case[1]))
         return planned[:MAX_FLAGS]

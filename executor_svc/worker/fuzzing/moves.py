@@ -29,6 +29,8 @@ UNTOUCHED = frozenset(("name", "out", "device", "generator", "shared_name", "con
 LONG = 67
 _SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65)
 _MAX_ELEMENTS = 8192
+HARDEST = ("*:long-float32:special", "*:long-float32:huge", "*:long-int64:special")
+_MAX_MODES = 8
 
 
 class Move(NamedTuple):
@@ -92,6 +94,14 @@ def corner_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ..
     ]
     numbers = {move.label: move for move in moves if move.label.endswith(OUT_OF_RANGE)}
     return [(number, shape) for number in numbers.values() for shape in shapes]
+
+
+def mode_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ...]]:
+    """Each flag and named mode picks a kernel of its own, so it meets the hardest contents."""
+    hard = [move for move in moves if move.label in HARDEST]
+    flags = {f"{name}:other" for name, value in arguments.items() if type(value) is bool}
+    modes = [move for move in moves if move.label in flags or move.label.endswith(":choice")]
+    return [(mode, refill) for mode in modes[:_MAX_MODES] for refill in hard]
 
 
 def _all_integers(number: int) -> Change:
