@@ -158,6 +158,9 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
         for change in trial.changes
     )
     may_raise = drew_a_corner or bool(features(trial.arguments) & _MAYBE_INVALID)
+    if seen.symptom == MEMORY_ERROR and seen.outcomes[0].error == "SIGABRT":
+        # The allocator found the damage, which with its usual caches may take many calls.
+        trial = trial._replace(repeats=_REPEATS)
     script, calls, works = bench.write(trial, seen, may_raise)
     if not works and seen.symptom == MEMORY_ERROR and trial.repeats == 1:
         script, calls, works = bench.write(trial._replace(repeats=_REPEATS), seen, may_raise)

@@ -48,6 +48,10 @@ def _breaks_precondition(conflict: Conflict) -> bool:
     pair = conflict.pair
     if pair.source.runtime.adapter.is_undefined(pair.api.name, conflict.arguments):
         return True
+    # As an option, such as a threshold, NaN has no meaning.
+    options = (p for s in pair.api.signatures for p in s.parameters if not p.required)
+    if any(type(v := conflict.arguments.get(p.name)) is float and v != v for p in options):
+        return True
     if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
         return True
     non_finite = conflict.features & NOT_FINITE or conflict.difference.symptom in NOT_FINITE

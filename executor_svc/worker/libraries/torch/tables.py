@@ -98,7 +98,7 @@ NUMPY_NAMES = {
     **{name: name for name in ("expm1", "log", "log2", "log10", "log1p", "sqrt", "square", "abs")},
     **{name: name for name in ("floor", "ceil", "trunc", "reciprocal", "hypot", "logaddexp")},
     **{name: name for name in ("logaddexp2", "maximum", "minimum", "fmax", "fmin", "fmod", "sinc")},
-    **{name: name for name in ("remainder", "floor_divide", "copysign", "heaviside", "signbit")},
+    **{name: name for name in ("remainder", "floor_divide", "copysign", "signbit")},
     **{name: name for name in ("deg2rad", "rad2deg", "isfinite", "isinf", "isnan", "angle", "i0")},
     **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
     "atan2": "arctan2",
