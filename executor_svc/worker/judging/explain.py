@@ -126,7 +126,10 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
     if has_epsilon and conflict.twin in rounding.OTHER_FORMULA:
         # An epsilon that vanishes beside 1 in the narrow dtype.
         return True
-    if any(abs(value) > 9 for value in scalars) and _overflows_or_vanishes(conflict):
+    numeric = (t for t in conflict.inputs if arrays.is_inexact(t.dtype))
+    is_large = any(np.abs(numbers(tensor)).max(initial=0) > 1e4 for tensor in numeric)
+    high = 2 if is_large else 9
+    if any(abs(value) > high for value in scalars) and _overflows_or_vanishes(conflict):
         return True
     if conflict.difference.symptom in NOT_FINITE and not conflict.features & NOT_FINITE:
         narrow = conflict.dtypes & {"float16", "complex32"}
