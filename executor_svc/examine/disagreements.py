@@ -15,6 +15,7 @@ from executor_svc.examine.witness import Witness
 from executor_svc.worker.arrays import is_inexact
 from executor_svc.worker.judging.compare import member, numbers
 from executor_svc.worker.judging.conflict import loses_infinity
+from executor_svc.worker.judging.explain import UNCHECKING
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_rank
 from executor_svc.worker.judging.pair import tensors_of
@@ -75,6 +76,8 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     if case.seen.symptom == "shape" and relation.twin == "reference":
         # Neighbours in one namespace share the code that gives up on an input.
         causes += [f"shape {apis[0].rpartition('.')[0]} {wrong} {other} {where}"]
+    if case.seen.symptom == "shape" and relation.twin == "backend":
+        causes += [f"shape {relation.form} {topic}"]
     shapes = {tensor.shape for tensor in tensors_of(trial.arguments)}
     if area == "sparse" and case.seen.symptom == "values" and len(shapes) > 1:
         # The shapes cannot be made equal, and composites broadcast through the one product.
@@ -137,6 +140,12 @@ def _excuse(case: Examined, witnesses: Sequence[Witness]) -> str:
     relation = _relation(case)
     if not case.trial.explained:
         return ""
+    drawn = [change.partition(":") for change in case.trial.changes]
+    kinds = {kind for name, _, kind in drawn if name in case.trial.arguments and name not in AXES}
+    # A wrapper converts what its op takes as it is.
+    is_converted = "type" in kinds and not relation.twin
+    if is_converted or (relation.twin in UNCHECKING and kinds & {"negative", "zero"}):
+        return "doubtful input"
     if not relation.declared:
         backed = any(witness.independent for witness in witnesses)
         namesakes = family(relation.source) == family(relation.partner)

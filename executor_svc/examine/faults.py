@@ -131,6 +131,7 @@ def _broken_promise(case: Examined, finding: Finding) -> Finding:
         level=Level.SUSPECT,
         title=f"{finding.apis[0]} {title}",
         reason=reason,
+        causes=(f"doc {kind} {finding.apis[0]}",),
         category="documentation",
         rank=Rank.DOCUMENTATION,
     )

@@ -11,13 +11,15 @@ from deeprel.model.expr import DType, Tensor, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.capture import is_opaque
 from executor_svc.worker.judging import checks, rounding
-from executor_svc.worker.judging.compare import mismatches, numbers
+from executor_svc.worker.judging.compare import as_tensor, mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.elementwise import is_elementwise
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
 _SAME_ALGORITHM = ("layout", "length", "out")
+# These run other code, which need not treat invalid input as the plain call does.
+UNCHECKING = ("compiled", "batched", "reference")
 _REORDERING = ("layout", "length", "out", "batched", "backend")
 
 
@@ -52,15 +54,47 @@ def _breaks_precondition(conflict: Conflict) -> bool:
     options = (p for s in pair.api.signatures for p in s.parameters if not p.required)
     if any(type(v := conflict.arguments.get(p.name)) is float and v != v for p in options):
         return True
+    if _has_crossed_bounds(conflict):
+        return True
     if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
         return True
     non_finite = conflict.features & NOT_FINITE or conflict.difference.symptom in NOT_FINITE
     return Trait.FINITE_ONLY in conflict.traits and bool(non_finite or conflict.features & EXTREME)
 
 
+def _has_crossed_bounds(conflict: Conflict) -> bool:
+    """A lower bound is not below its upper one."""
+    for name, value in conflict.arguments.items():
+        other = conflict.arguments.get(name.replace("min", "max")) if "min" in name else None
+        low, high = as_tensor(value), as_tensor(other)
+        if low and high and low.size and high.size and "string" not in (low.dtype, high.dtype):
+            return bool(
+                (numbers(low).real.max() >= numbers(high).real.min())
+                and conflict.twin in UNCHECKING
+            )
+    return False
+
+
+def _is_outside_domain(conflict: Conflict) -> bool:
+    """On finite input, the side that checks its domain answers NaN."""
+    if (
+        conflict.twin not in UNCHECKING
+        or conflict.results is None
+        or conflict.features & NOT_FINITE
+    ):
+        return False
+    if conflict.twin == "reference" and not (conflict.pair.twin and conflict.pair.twin.witness):
+        return False
+    checking = conflict.results[conflict.twin == "reference"]
+    return bool(np.isnan(numbers(checking)[mismatches(*conflict.results)]).all())
+
+
 def _differs_by_contract(conflict: Conflict) -> bool:
     traits, twin = conflict.traits, conflict.twin
     if twin and (is_opaque(conflict.difference.left) or is_opaque(conflict.difference.right)):
+        return True
+    if twin in ("compiled", "batched") and type(conflict.difference.left) is not Tensor:
+        # A plain value is computed while tracing, from a stand-in for the input.
         return True
     if twin == "precision":
         names_dtype = any(type(node) is DType for node in walk(list(conflict.arguments.values())))
@@ -233,6 +267,7 @@ def _is_random(conflict: Conflict) -> bool:
 EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("free sign or order", _is_free_choice),
     ("broken precondition", _breaks_precondition),
+    ("outside the domain", _is_outside_domain),
     ("documented difference", _differs_by_contract),
     ("internal result", _is_by_product),
     ("type promotion", _mixes_dtypes),

@@ -21,6 +21,7 @@ from deeprel.model.expr import Arguments, DType, Expr, Tensor
 from executor_svc.worker import arrays
 from executor_svc.worker.adapter import Adapter
 from executor_svc.worker.capture import capture, opaque
+from executor_svc.worker.judging.compare import as_tensor
 from executor_svc.worker.libraries.tensorflow import helpers, raw_ops, reading, suggestions, tables
 from executor_svc.worker.libraries.tensorflow.stack_traces import silence_check_traces
 from executor_svc.worker.libraries.tensorflow.twins import TWINS
@@ -211,6 +212,11 @@ class TensorFlowAdapter(Adapter):
         )
 
     def is_undefined(self, api: str, arguments: Arguments) -> bool:
+        if api.lower().endswith("shift") and type(x := arguments.get("x")) is Tensor:
+            shift = as_tensor(arguments.get("y"))
+            if shift and arrays.category(x.dtype) == arrays.category(shift.dtype) == "int":
+                bits, by = 8 * arrays.storage(x.dtype).itemsize, arrays.to_array(shift)
+                return bool(((by < 0) | (by >= bits)).any())
         # To a quantizing op this means no axis, and to its wrapper the last one.
         return "quant" in api.lower() and arguments.get("axis") == -1
 

@@ -43,7 +43,7 @@ TRAITS = {
     ),
     Trait.ALIAS: r"compat\.v1\.|keras\.backend\.",
     Trait.UNINITIALISED: r"\.(empty|empty_like|Empty|ParallelConcat)$",
-    Trait.STATEFUL: r"(?i)inplace|timestamp|\.get_uid$|\.fact$",
+    Trait.STATEFUL: r"(?i:inplace|timestamp|\.get_uid$|\.fact$)|keras\.metrics\.[A-Z][a-z]",
     Trait.TIES: (
         r"(?i)arg_?(max|min|sort)|top_?k|nth_element|max_?pool|scatter\w*update|dynamic_?stitch"
         r"|non_?max_?supp|approx_|\.lu$|unique|reduce_m(ax|in)|segment_m(ax|in)|ctc"

@@ -31,6 +31,11 @@ def _is_wrapper(api: Api) -> bool:
     return api.kind is ApiKind.FUNCTION and not re.search(r"compat\.v1|keras|debugging", api.name)
 
 
+def _suits_xla(api: Api) -> bool:
+    """XLA documents that it has other random generators."""
+    return _is_wrapper(api) and "stateless" not in api.name
+
+
 def _is_function(api: Api) -> bool:
     return api.kind is not ApiKind.CLASS
 
@@ -132,7 +137,7 @@ TWINS = (
     Twin(
         TwinForm("compiled", "with_xla", _TRANSFORM, slow=True),
         "under XLA",
-        wants=_is_wrapper,
+        wants=_suits_xla,
         idiom="actual = tf.function({function}, jit_compile=True)({inputs})",
     ),
     Twin(
