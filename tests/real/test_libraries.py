@@ -35,6 +35,7 @@ def test_torch(deeprel, tmp_path):
 
 def test_tensorflow(deeprel, tmp_path):
     apis = ["tf.scatter_nd", "tf.pad", "tf.math.maximum", "tf.nn.conv2d", "tf.math.sin"]
+    apis.append("tf.image.encode_png")
     twins = ["length", "sparse", "precision", "gradient", "compiled", "reference"]
     report, relations = campaign(deeprel, "tensorflow", apis, twins)
     template = "tf.tensor_scatter_nd_add(tf.zeros(#3, #2.dtype), #1, #2)"
@@ -59,3 +60,5 @@ def test_jax(deeprel, tmp_path):
     bugs = [f for f in report["findings"] if f["level"] == "bug"]
     assert [(f["apis"][0], f["twin"]) for f in bugs] == [("jax_ops.cube", "gradient")]
     assert run_script(bugs[0]["reproducer"], tmp_path) == 1
+    # It takes an empty tensor that has no buffer at all.
+    assert any("tf.image.encode_png" in finding["apis"] for finding in crashes)

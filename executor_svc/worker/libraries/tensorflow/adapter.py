@@ -152,10 +152,8 @@ class TensorFlowAdapter(Adapter):
 
     def _build(self, tensor: Tensor) -> Any:
         if not tensor.size:
-            return ops.EagerTensor(
-                np.zeros(tensor.shape, tf.as_dtype(tensor.dtype).as_numpy_dtype),
-                context.context().device_name,
-            )
+            # As in a user's program it then has no buffer, which an array would lend it.
+            return tf.zeros(tensor.shape, tensor.dtype)
         array = arrays.to_array(tensor)
         if array.dtype.name != tensor.dtype and tensor.dtype != "string":
             array = array.astype(tf.as_dtype(tensor.dtype).as_numpy_dtype)
