@@ -31,10 +31,12 @@ def draw(report: Json, seed: int) -> list[Json]:
 
 
 def count(labels: list[Json]) -> None:
-    for level in ("bug", "suspect"):
-        if read := [label for label in labels if label["level"] == level]:
+    sample = [label for label in labels if label.get("sampled", True)]
+    parts = (("bug", "sampled", sample), ("suspect", "sampled", sample), ("bug", "all", labels))
+    for level, name, part in parts:
+        if read := [label for label in part if label["level"] == level]:
             real, repeats = (sum(bool(label[key]) for label in read) for key in ("real", "repeats"))
-            print(f"{level}: {real} of {len(read)} are real, and {repeats} repeat another's cause")
+            print(f"{level}, {name}: {real} of {len(read)} are real, {repeats} repeat another")
 
 
 def main() -> None:

@@ -47,6 +47,8 @@ def test_tensorflow(deeprel, tmp_path):
 
     crashes = [f for f in report["findings"] if (f["level"], f["kind"]) == ("bug", "crash")]
     assert run_script(crashes[0]["reproducer"], tmp_path) < 0
+    # It takes an empty tensor that has no buffer at all.
+    assert any("tf.image.encode_png" in finding["apis"] for finding in crashes)
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs the jax extra")
@@ -60,5 +62,3 @@ def test_jax(deeprel, tmp_path):
     bugs = [f for f in report["findings"] if f["level"] == "bug"]
     assert [(f["apis"][0], f["twin"]) for f in bugs] == [("jax_ops.cube", "gradient")]
     assert run_script(bugs[0]["reproducer"], tmp_path) == 1
-    # It takes an empty tensor that has no buffer at all.
-    assert any("tf.image.encode_png" in finding["apis"] for finding in crashes)

@@ -1,0 +1,61 @@
+"""Writes one library's part of the gallery: its real, distinct bugs with their reproducers."""
+
+import argparse
+import html
+import json
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+GROUPS = {
+    "Wrong results and gradients": ("value",),
+    "Uninitialised and malformed results": ("unstable", "invalid-output"),
+    "Crashes and internal asserts": ("crash", "internal-assert"),
+}
+
+
+def is_private(library: str, finding: Json) -> bool:
+    """TensorFlow's maintainers want what may be memory corruption told to them alone."""
+    is_check = "Check failed" in finding["reason"]
+    touches_memory = finding["kind"] == "unstable" or (finding["kind"] == "crash" and not is_check)
+    return library == "tensorflow" and touches_memory
+
+
+def entry(finding: Json, label: Json) -> str:
+    upstream = label.get("upstream")
+    link = f' (<a href="{html.escape(upstream)}">upstream</a>)' if upstream else ""
+    summary = f"<code>{finding['id']}</code> {html.escape(finding['title'])}{link}"
+    return (
+        f"<details><summary>{summary}</summary>\n\n{html.escape(label['why'], quote=False)}\n\n"
+        f"```python\n{finding['reproducer']}```\n\n</details>"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("report", type=Path)
+    parser.add_argument("labels", type=Path)
+    options = parser.parse_args()
+    report = json.loads(options.report.read_text())
+    labels = {row["id"]: row for row in map(json.loads, options.labels.read_text().splitlines())}
+    library, version = report["target"]["library"], report["target"]["version"]
+    shown = [
+        (finding, label)
+        for finding in report["findings"]
+        if finding["level"] == "bug" and not is_private(library, finding)
+        if (label := labels.get(finding["id"]))
+        if label["real"] and label["reproduces"] and not label["repeats"]
+    ]
+    print(f"# Bugs in {library} {version}\n")
+    print(
+        "The findings of one campaign that are real and distinct (model-labelled).\n"
+        "None is claimed to be new or confirmed. See [the results](results.md#precision)."
+    )
+    for heading, kinds in GROUPS.items():
+        if entries := [entry(*pair) for pair in shown if pair[0]["kind"] in kinds]:
+            print(f"\n## {heading} ({len(entries)})\n\n" + "\n".join(entries))
+
+
+if __name__ == "__main__":
+    main()
