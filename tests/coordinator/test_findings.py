@@ -22,7 +22,7 @@ def test_a_chain_of_shared_keys_is_one_cause_in_any_order() -> None:
     ]
     first, *others = [merged(*order) for order in itertools.permutations(findings)]
     assert all(result == first for result in others)
-    alone, chain = first
+    chain, alone = first
     assert alone.fingerprints == ["dd"]
     assert (chain.fingerprints, chain.reproducer) == (["bb", "aa", "cc"], "short")
     assert chain.apis == ["lib.sum", "lib.Tensor.sum", "lib.mean", "lib.nansum"]
