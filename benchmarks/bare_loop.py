@@ -8,9 +8,9 @@ import os
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from deeprel.model.jobs import FuzzRequest
 from executor_svc.worker import arrays, confine
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.batch import Batch
+from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import Pair
 from executor_svc.worker.loading import load_runtime
 from executor_svc.worker.printing import SourcePrinter
@@ -29,7 +30,7 @@ from executor_svc.worker.runtime import Runtime
 
 # Past the systematic pass, where a long campaign spends its time and few cases crash.
 FIRST_CASE, CASES = 5000, 300
-SECONDS, PATIENCE_SECONDS = 1.0, 60
+SECONDS, HANG_SECONDS, PATIENCE_SECONDS = 1.0, 0.5, 60
 
 
 def pair_tests(runtime: Runtime, request: FuzzRequest) -> list[tuple[Pair, Arguments]]:
@@ -43,7 +44,9 @@ def pair_tests(runtime: Runtime, request: FuzzRequest) -> list[tuple[Pair, Argum
     applies, Pair.applies = Pair.applies, note  # type: ignore[assignment]
     batch = Batch(runtime, request, (), resumed=False)
     for index in range(FIRST_CASE, FIRST_CASE + CASES):
-        batch.try_case(index)
+        # Such a case may never end, and here no supervisor would stop it.
+        if "extreme integer" not in features(batch.cases[index].arguments):
+            batch.try_case(index)
     return tests
 
 
@@ -71,6 +74,18 @@ def _defined(code: str, runtime: Runtime) -> Any:
     return eval(code, {**vars(adapter.helpers), adapter.prefix: adapter.module})
 
 
+def ends_soon(test: Callable[[], None]) -> bool:
+    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
+        test()
+    except KeyboardInterrupt:
+        return False
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return True
+
+
 def rate(runtime: Runtime, request: FuzzRequest) -> float:
     runtime.start(as_users_would=True)
     sides = [
@@ -84,19 +99,21 @@ def rate(runtime: Runtime, request: FuzzRequest) -> float:
     is_torch = runtime.adapter.prefix == "torch"
     equal = runtime.adapter.module.equal if is_torch else np.array_equal
 
-    def run_all() -> None:
-        for left, right in sides:
-            with suppress(Exception):
-                try:
-                    first = left()
-                finally:
-                    second = right()
-                equal(first, second)
+    def run(left: Callable[[], Any], right: Callable[[], Any]) -> None:
+        try:
+            try:
+                first = left()
+            finally:
+                second = right()
+            equal(first, second)
+        except Exception:
+            pass
 
-    run_all()
+    sides = [pair for pair in sides if ends_soon(partial(run, *pair))]
     tests, started = 0, time.process_time()
     while sides and time.process_time() - started < SECONDS:
-        run_all()
+        for left, right in sides:
+            run(left, right)
         tests += len(sides)
     return tests / (time.process_time() - started)
 
@@ -104,6 +121,7 @@ def rate(runtime: Runtime, request: FuzzRequest) -> float:
 def main() -> None:
     library, requests = sys.argv[1:]
     confine.confine(os.getcwd(), uses_device=False)
+    warnings.simplefilter("ignore")
     runtime = load_runtime(library, "cpu", [])
     for request in codec.loads(Path(requests).read_text()):
         # A source that crashes or hangs prints nothing.
