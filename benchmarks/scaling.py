@@ -1,4 +1,4 @@
-"""What a second worker adds, what the coordinator takes, and how soon the first bug shows."""
+"""On a prepared target: what a second worker adds, the coordinator's share, the first bug."""
 
 import argparse
 import tempfile
