@@ -63,25 +63,8 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
     # If the plain call is the wrong one, the twin only showed it.
     is_plain = relation.twin in _PLAIN_KERNEL or (blames_left and relation.left is None)
     area = "" if is_plain else relation.twin
-    topic = f"{area} {_kind_of_input(found)}"
     families = tuple(dict.fromkeys(map(family, apis)))
-    shares_kernel = 0 < len(kernels) <= _MAX_KERNELS and bool(relation.twin or blames_left)
-    causes = [f"values {area} {without_rank(families[0])}"]
-    if len(words := name_words(apis[0])) > 2:
-        causes += [f"kin {topic} {case.seen.symptom} {' '.join(words[-3:-1])}"]
-    causes += [f"kernel {topic} {' '.join(kernels)}"] if shares_kernel else []
-    if case.seen.symptom in ("shape", "inf") and area != "gradient":
-        # Which of several twins shows such a fault, and on which side, is chance.
-        causes += [f"{case.seen.symptom} {families[0]}"]
-    if case.seen.symptom == "shape" and relation.twin == "reference":
-        # Neighbours in one namespace share the code that gives up on an input.
-        causes += [f"shape {apis[0].rpartition('.')[0]} {wrong} {other} {where}"]
-    if case.seen.symptom == "shape" and relation.twin == "backend":
-        causes += [f"shape {relation.form} {topic}"]
-    shapes = {tensor.shape for tensor in tensors_of(trial.arguments)}
-    if area == "sparse" and case.seen.symptom == "values" and len(shapes) > 1:
-        # The shapes cannot be made equal, and composites broadcast through the one product.
-        causes += ["sparse broadcast"] if "mul" in kernels else []
+    causes = _causes(case, apis[0], area, kernels, blames_left, f"{wrong} {other} {where}")
     return Finding(
         (fingerprint(case.library, fault, families, area),),
         _level(case, found, witnesses) if not is_stated else Level.SUSPECT,
@@ -95,6 +78,32 @@ def judge_values(case: Examined, witnesses: Sequence[Witness], kernels: Sequence
         witness=witness.name if witness else "",
         twin=relation.twin,
     )
+
+
+def _causes(
+    case: Examined, culprit: str, area: str, kernels: Sequence[str], blames_left: bool, gap: str
+) -> list[str]:
+    """The keys by which findings of one wrong result are joined."""
+    arguments, relation, symptom = case.trial.arguments, _relation(case), case.seen.symptom
+    topic = f"{area} {_kind_of_input(features(arguments))}"
+    causes = [f"values {area} {without_rank(family(culprit))}"]
+    if len(words := name_words(culprit)) > 2:
+        causes.append(f"kin {topic} {symptom} {' '.join(words[-3:-1])}")
+    if 0 < len(kernels) <= _MAX_KERNELS and (relation.twin or blames_left):
+        causes.append(f"kernel {topic} {' '.join(kernels)}")
+    if symptom in ("shape", "inf") and area != "gradient":
+        # Which of several twins shows such a fault, and on which side, is chance.
+        causes.append(f"{symptom} {family(culprit)}")
+    if symptom == "shape" and relation.twin == "reference":
+        # Neighbours in one namespace share the code that gives up on an input.
+        causes.append(f"shape {culprit.rpartition('.')[0]} {gap}")
+    if symptom == "shape" and relation.twin == "backend":
+        causes.append(f"shape {relation.form} {topic}")
+    shapes = {tensor.shape for tensor in tensors_of(arguments)}
+    if area == "sparse" and symptom == "values" and len(shapes) > 1 and "mul" in kernels:
+        # The shapes cannot be made equal, and composites broadcast through the one product.
+        causes.append("sparse broadcast")
+    return causes
 
 
 def at_isolated_point(finding: Finding, arguments: Arguments) -> Finding:

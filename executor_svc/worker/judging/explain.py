@@ -54,7 +54,7 @@ def _breaks_precondition(conflict: Conflict) -> bool:
     options = (p for s in pair.api.signatures for p in s.parameters if not p.required)
     if any(type(v := conflict.arguments.get(p.name)) is float and v != v for p in options):
         return True
-    if _has_crossed_bounds(conflict):
+    if conflict.twin in UNCHECKING and _has_crossed_bounds(conflict):
         return True
     if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
         return True
@@ -68,10 +68,7 @@ def _has_crossed_bounds(conflict: Conflict) -> bool:
         other = conflict.arguments.get(name.replace("min", "max")) if "min" in name else None
         low, high = as_tensor(value), as_tensor(other)
         if low and high and low.size and high.size and "string" not in (low.dtype, high.dtype):
-            return bool(
-                (numbers(low).real.max() >= numbers(high).real.min())
-                and conflict.twin in UNCHECKING
-            )
+            return bool(numbers(low).real.max() >= numbers(high).real.min())
     return False
 
 
