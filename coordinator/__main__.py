@@ -27,7 +27,8 @@ def main() -> None:
         if options.migrate:
             print("The store is up to date.")
             return
-        coordinator = Coordinator(engine, _services(options) if options.matcher else None)
+        services = _services(options) if options.matcher else None
+        coordinator = Coordinator(engine, services, options.writable)
     except (Refusal, SetupError) as refusal:
         refuse(str(refusal))
     except SQLAlchemyError as error:
@@ -61,7 +62,7 @@ def _options() -> argparse.Namespace:
         help=f"a store in place of the workdir's SQLite file (default: ${DATABASE_VARIABLE})",
     )
     add("--migrate", action="store_true", help="bring the store up to date, and exit")
-    add("--marks", action="store_true", help="without services, also store marks")
+    add("--writable", action="store_true", help="without services, also store marks and prune")
     add("--matcher", metavar="ADDRESS")
     add("--synth", metavar="ADDRESS")
     add(
@@ -102,7 +103,7 @@ def _open_store(options: argparse.Namespace) -> Engine:
         return database.open_for_serving(options.workdir, options.database, wait)
     if options.matcher:
         return database.open_for_writing(options.workdir, options.database)
-    open_store = database.open_for_marking if options.marks else database.open_for_reading
+    open_store = database.open_for_editing if options.writable else database.open_for_reading
     return open_store(options.workdir, options.database)
 
 

@@ -15,6 +15,7 @@ from coordinator.marks import store_mark
 from coordinator.paging import Pager
 from coordinator.statuses import statuses
 from coordinator.store.campaigns import stored_campaign, stored_campaigns
+from coordinator.store.pruning import prune
 from deeprel.v1 import coordinator_pb2 as pb
 from deeprel.v1.coordinator_pb2_grpc import CoordinatorServiceServicer
 
@@ -26,16 +27,20 @@ if TYPE_CHECKING:
 Context = grpc.ServicerContext
 
 _ONLY_READS = "This coordinator only reads: it was started without --executor or --kubernetes."
+_NOT_WRITABLE = "This coordinator only reads: it was started without services or --writable."
 
 
 class Coordinator(CoordinatorServiceServicer):
-    """Without services, it only reads."""
+    """Without services, it only reads, unless it is `writable`."""
 
-    def __init__(self, engine: Engine, services: Services | None) -> None:
+    def __init__(self, engine: Engine, services: Services | None, writable: bool = False) -> None:
         self.registry: Registry | None = None
         self._tools: Tools | None = None
         self._engine = engine
+        self._writable = writable or services is not None
         self._pager = Pager()
+        # The registry remembers the last campaigns that ended, whether or not they are stored.
+        self._pruned: set[str] = set()
         if services:
             # Loaded late, so that commands which only read start sooner.
             from coordinator import tools
@@ -94,6 +99,14 @@ class Coordinator(CoordinatorServiceServicer):
             campaigns, token = self._pager.page("campaigns", request.page, read)
             return pb.ListCampaignsResponse(campaigns=campaigns, next_page_token=token)
 
+    def PruneCampaigns(
+        self, request: pb.PruneCampaignsRequest, context: Context
+    ) -> pb.PruneCampaignsResponse:
+        with statuses(self._engine, context):
+            removed = prune(self._writer(), request.keep)
+            self._pruned.update(removed)
+            return pb.PruneCampaignsResponse(campaigns=removed)
+
     def ListTargets(
         self, request: pb.ListTargetsRequest, context: Context
     ) -> pb.ListTargetsResponse:
@@ -147,7 +160,7 @@ class Coordinator(CoordinatorServiceServicer):
         self, request: pb.MarkFindingRequest, context: Context
     ) -> pb.MarkFindingResponse:
         with statuses(self._engine, context):
-            store_mark(self._engine, request)
+            store_mark(self._writer(), request)
             return pb.MarkFindingResponse()
 
     def MatchApi(self, request: pb.MatchApiRequest, context: Context) -> pb.MatchApiResponse:
@@ -183,7 +196,14 @@ class Coordinator(CoordinatorServiceServicer):
             raise Refusal(_ONLY_READS)
         return self.registry
 
+    def _writer(self) -> Engine:
+        if not self._writable:
+            raise Refusal(_NOT_WRITABLE)
+        return self._engine
+
     def _runner_of(self, campaign_id: str) -> "Runner | None":
+        if campaign_id in self._pruned:
+            return None
         return self.registry.runner_of(campaign_id) if self.registry else None
 
     def _campaign(self, campaign_id: str) -> pb.Campaign:

@@ -97,6 +97,11 @@ class Client:
         """The latest first."""
         return self._items(self._stub.ListCampaigns, pb.ListCampaignsRequest(), "campaigns")
 
+    def prune(self, keep: int) -> list[str]:
+        """Removes all but each target's latest campaigns, and returns the ids that are gone."""
+        request = pb.PruneCampaignsRequest(keep=keep)
+        return list(self._ask(self._stub.PruneCampaigns, request).campaigns)
+
     def targets(self) -> Iterator[pb.TargetStatus]:
         return self._items(self._stub.ListTargets, pb.ListTargetsRequest(), "targets")
 

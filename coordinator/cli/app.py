@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import grpc
 import typer
 
-from coordinator.cli import bisect, exits, fuzz, matrix, nightly, results, server
+from coordinator.cli import bisect, exits, fuzz, matrix, nightly, results, upkeep
 from coordinator.cli.local import PACKAGES, Service
 from coordinator.reports.plain import printable
 from deeprel import __version__
@@ -27,7 +27,7 @@ app = typer.Typer(
 for command in (
     *(fuzz.fuzz, matrix.matrix, bisect.bisect, results.report, results.show),
     *(results.relations, results.seeds, nightly.baseline, nightly.mark),
-    *(server.targets, server.campaigns, server.cancel),
+    *(upkeep.targets, upkeep.campaigns, upkeep.cancel, upkeep.prune),
 ):
     app.command()(command)
 

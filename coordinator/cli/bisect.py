@@ -23,7 +23,7 @@ from coordinator.cli.options import (
     Versions,
     Workdir,
 )
-from coordinator.cli.remote import reader
+from coordinator.cli.remote import store_client
 from coordinator.cli.results import the_finding
 from coordinator.labels import PRESENCE
 from coordinator.reports.plain import one_line
@@ -54,7 +54,7 @@ def bisect(
         raise exits.CommandError(
             "Bisecting needs two versions. Give --versions A,B,... or --python."
         )
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         chosen = client.campaign(campaign)
         reported = the_finding(client, chosen.id, finding)
     if not reported.finding.reproducer:

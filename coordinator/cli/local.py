@@ -65,12 +65,12 @@ def local_coordinator(
     workdir: Path,
     database: str,
     others: Sequence[tuple[Service, Sequence[str]]] = (),
-    marks: bool = False,
+    writable: bool = False,
 ) -> Iterator[Client]:
-    """Starts a coordinator, and the other services with their arguments. Alone, it only reads."""
+    """Starts a coordinator, and the other services with their arguments."""
     logs = _log_folder(workdir) if others else None
     with contextlib.closing(_Children(logs, database)) as children:
-        arguments = [f"--workdir={workdir}", "--local", *["--marks"] * marks]
+        arguments = [f"--workdir={workdir}", "--local", *["--writable"] * writable]
         for service, own in others:
             arguments.append(f"--{service}={children.start(service, own)}")
         address = children.start(Service.COORDINATOR, arguments)
@@ -92,8 +92,9 @@ def _log_folder(workdir: Path) -> Path:
     logs = workdir / "logs"
     try:
         logs.mkdir(parents=True, exist_ok=True)
-        for service in Service:
-            with (logs / f"{service}.log").open("ab") as log:
+        # A matrix's later executors have numbered logs.
+        for path in (*(logs / f"{s}.log" for s in Service), *logs.glob("executor-*.log")):
+            with path.open("ab") as log:
                 if log.tell() > _LOG_BYTES:
                     log.truncate(0)
     except OSError as error:

@@ -17,7 +17,7 @@ from coordinator.cli.options import (
     Server,
     Workdir,
 )
-from coordinator.cli.remote import reader
+from coordinator.cli.remote import store_client
 from coordinator.cli.results import the_finding
 from coordinator.findings import NOT_EXAMINED
 from coordinator.labels import MARKS
@@ -46,7 +46,7 @@ def baseline(
 ) -> None:
     """Add the latest campaign's findings to a baseline file."""
     known = read_baseline(baseline if baseline.exists() else None)
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         results = fetch_results(client, client.campaign(campaign), known)
     new = [
         reported
@@ -71,7 +71,7 @@ def mark(
 ) -> None:
     """Record your verdict on a finding, for this and all later campaigns."""
     number = next((number for number, name in MARKS.items() if name == verdict), 0)
-    with reader(server, workdir, database, marks=True) as client:
+    with store_client(server, workdir, database, writable=True) as client:
         found = the_finding(client, campaign, finding).finding
         client.mark(found.fingerprints, pb.Mark.ValueType(number), note)
     print(f"{found.fingerprints[0]} {verdict}: {one_line(found.title)}", file=sys.stderr)

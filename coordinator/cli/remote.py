@@ -29,13 +29,13 @@ def remote_coordinator(server: str) -> Iterator[Client]:
         ) from error
 
 
-def reader(
-    server: str, workdir: Path, database: str, marks: bool = False
+def store_client(
+    server: str, workdir: Path, database: str, writable: bool = False
 ) -> AbstractContextManager[Client]:
-    """A coordinator that has the results: the server, or else one that reads the store."""
+    """A coordinator that has the results: the server, or else one on the store alone."""
     if server:
         return remote_coordinator(server)
-    return local_coordinator(workdir, database, marks=marks)
+    return local_coordinator(workdir, database, writable=writable)
 
 
 def refuse_targets(given: object) -> None:

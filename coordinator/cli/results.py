@@ -22,7 +22,7 @@ from coordinator.cli.options import (
     Workdir,
     console,
 )
-from coordinator.cli.remote import reader
+from coordinator.cli.remote import store_client
 from coordinator.reports.finding_report import as_issue, as_pytest, as_text
 from coordinator.reports.html_report import html_report
 from coordinator.reports.json_report import json_report
@@ -70,7 +70,7 @@ def report(
 ) -> None:
     """Report on the latest campaign."""
     buffer, known = io.StringIO(), read_baseline(baseline)
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         results = fetch_results(client, client.campaign(campaign), known)
         if format is ReportFormat.TEXT:
             console(buffer if output else None).print(text_report(results, everything))
@@ -95,7 +95,7 @@ def show(
     config: Config = None,
 ) -> None:
     """Show a finding's verdict, evidence and reproducer."""
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         chosen = client.campaign(campaign)
         reported = the_finding(client, chosen.id, finding)
     found = reported.finding
@@ -122,7 +122,7 @@ def relations(
     config: Config = None,
 ) -> None:
     """List an API's verified relations and their evidence."""
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         verified = list(client.relations(campaign, api))
     if not verified:
         print(f"{api} has no verified relations.", file=sys.stderr)
@@ -145,7 +145,7 @@ def seeds(
     config: Config = None,
 ) -> None:
     """List or export the latest campaign's seeds."""
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         chosen = client.campaign(campaign)
         calls = [call for entry in client.seeds(chosen.id, api) for call in _calls(entry)]
     if export:

@@ -45,6 +45,12 @@ def stored_campaigns(engine: Engine, *where: Any) -> Iterator[tuple[CampaignRow,
         offset += _FETCHED
 
 
+def lineage(campaign: pb.Campaign) -> tuple[object, ...]:
+    """A campaign takes over from the last finished one for which this is the same."""
+    place = campaign.settings.target, campaign.settings.member, len(campaign.members)
+    return campaign.target.library, campaign.target.device, *place
+
+
 def find_unfinished(engine: Engine, key: str) -> CampaignRow | None:
     """The latest campaign with this key, unless it finished: --fresh abandons the earlier ones."""
     for row, campaign in stored_campaigns(engine, CampaignRow.key == key):

@@ -73,8 +73,8 @@ def open_for_reading(workdir: Path, url: str = "") -> Engine:
     return engine
 
 
-def open_for_marking(workdir: Path, url: str = "") -> Engine:
-    """Marks are no part of a campaign, so they can be written while one runs."""
+def open_for_editing(workdir: Path, url: str = "") -> Engine:
+    """For marks and pruning. They leave a running campaign alone, so the workdir is not claimed."""
     open_for_reading(workdir, url).dispose()
     return _engine(url or URL.create("sqlite", database=str(workdir / FILE_NAME)))
 

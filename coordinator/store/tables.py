@@ -15,6 +15,7 @@ class CampaignRow(SQLModel, table=True):
     # A digest of the settings and the build. An unfinished campaign with the same key resumes.
     key: str = Field(index=True)
     finished: bool = False
+    # Of its latest run, so that a campaign that resumes is the latest again.
     started_at: float
     # Counts the commits, so that only the first of two coordinators can make the next.
     revision: int = 0

@@ -62,6 +62,11 @@ class CoordinatorServiceStub:
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
                 response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
                 _registered_method=True)
+        self.PruneCampaigns = channel.unary_unary(
+                '/deeprel.v1.CoordinatorService/PruneCampaigns',
+                request_serializer=deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsRequest.SerializeToString,
+                response_deserializer=deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsResponse.FromString,
+                _registered_method=True)
         self.ListTargets = channel.unary_unary(
                 '/deeprel.v1.CoordinatorService/ListTargets',
                 request_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListTargetsRequest.SerializeToString,
@@ -153,6 +158,14 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PruneCampaigns(self, request, context):
+        """Removes old campaigns with their results. Marks stay, and so does all that the next campaign
+        takes over. FAILED_PRECONDITION if the coordinator only reads.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListTargets(self, request, context):
         """Lists the targets by name, and checks the matcher and the synthesizer.
         """
@@ -190,6 +203,7 @@ class CoordinatorServiceServicer:
 
     def MarkFinding(self, request, context):
         """Records a person's verdict on a finding. It holds for all campaigns of the store.
+        FAILED_PRECONDITION if the coordinator only reads.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -244,6 +258,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.ListCampaigns,
                     request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.FromString,
                     response_serializer=deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.SerializeToString,
+            ),
+            'PruneCampaigns': grpc.unary_unary_rpc_method_handler(
+                    servicer.PruneCampaigns,
+                    request_deserializer=deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsRequest.FromString,
+                    response_serializer=deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsResponse.SerializeToString,
             ),
             'ListTargets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListTargets,
@@ -429,6 +448,33 @@ class CoordinatorService:
             '/deeprel.v1.CoordinatorService/ListCampaigns',
             deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
             deeprel_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PruneCampaigns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/deeprel.v1.CoordinatorService/PruneCampaigns',
+            deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsRequest.SerializeToString,
+            deeprel_dot_v1_dot_coordinator__pb2.PruneCampaignsResponse.FromString,
             options,
             channel_credentials,
             insecure,

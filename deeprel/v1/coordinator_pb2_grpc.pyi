@@ -51,6 +51,10 @@ class CoordinatorServiceStub:
     """Returns a campaign as it is now."""
     ListCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]
     """Lists the campaigns, the latest first."""
+    PruneCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.PruneCampaignsRequest, _coordinator_pb2.PruneCampaignsResponse]
+    """Removes old campaigns with their results. Marks stay, and so does all that the next campaign
+    takes over. FAILED_PRECONDITION if the coordinator only reads.
+    """
     ListTargets: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListTargetsRequest, _coordinator_pb2.ListTargetsResponse]
     """Lists the targets by name, and checks the matcher and the synthesizer."""
     ListCoverage: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCoverageRequest, _coordinator_pb2.ListCoverageResponse]
@@ -62,7 +66,9 @@ class CoordinatorServiceStub:
     ListSeeds: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListSeedsRequest, _coordinator_pb2.ListSeedsResponse]
     """Lists the seeds, by API."""
     MarkFinding: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]
-    """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+    """Records a person's verdict on a finding. It holds for all campaigns of the store.
+    FAILED_PRECONDITION if the coordinator only reads.
+    """
     MatchApi: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.MatchApiRequest, _coordinator_pb2.MatchApiResponse]
     """Returns the APIs nearest to one. This and the next two need an executor of the target, and
     give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
@@ -95,6 +101,10 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Returns a campaign as it is now."""
     ListCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]  # type: ignore[assignment]
     """Lists the campaigns, the latest first."""
+    PruneCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.PruneCampaignsRequest, _coordinator_pb2.PruneCampaignsResponse]  # type: ignore[assignment]
+    """Removes old campaigns with their results. Marks stay, and so does all that the next campaign
+    takes over. FAILED_PRECONDITION if the coordinator only reads.
+    """
     ListTargets: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListTargetsRequest, _coordinator_pb2.ListTargetsResponse]  # type: ignore[assignment]
     """Lists the targets by name, and checks the matcher and the synthesizer."""
     ListCoverage: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCoverageRequest, _coordinator_pb2.ListCoverageResponse]  # type: ignore[assignment]
@@ -106,7 +116,9 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     ListSeeds: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListSeedsRequest, _coordinator_pb2.ListSeedsResponse]  # type: ignore[assignment]
     """Lists the seeds, by API."""
     MarkFinding: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.MarkFindingRequest, _coordinator_pb2.MarkFindingResponse]  # type: ignore[assignment]
-    """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+    """Records a person's verdict on a finding. It holds for all campaigns of the store.
+    FAILED_PRECONDITION if the coordinator only reads.
+    """
     MatchApi: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.MatchApiRequest, _coordinator_pb2.MatchApiResponse]  # type: ignore[assignment]
     """Returns the APIs nearest to one. This and the next two need an executor of the target, and
     give FAILED_PRECONDITION if it has none. NOT_FOUND suggests near names.
@@ -168,6 +180,16 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists the campaigns, the latest first."""
 
     @_abc_1.abstractmethod
+    def PruneCampaigns(
+        self,
+        request: _coordinator_pb2.PruneCampaignsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.PruneCampaignsResponse, _abc.Awaitable[_coordinator_pb2.PruneCampaignsResponse]]:
+        """Removes old campaigns with their results. Marks stay, and so does all that the next campaign
+        takes over. FAILED_PRECONDITION if the coordinator only reads.
+        """
+
+    @_abc_1.abstractmethod
     def ListTargets(
         self,
         request: _coordinator_pb2.ListTargetsRequest,
@@ -213,7 +235,9 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _coordinator_pb2.MarkFindingRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.MarkFindingResponse, _abc.Awaitable[_coordinator_pb2.MarkFindingResponse]]:
-        """Records a person's verdict on a finding. It holds for all campaigns of the store."""
+        """Records a person's verdict on a finding. It holds for all campaigns of the store.
+        FAILED_PRECONDITION if the coordinator only reads.
+        """
 
     @_abc_1.abstractmethod
     def MatchApi(

@@ -1,16 +1,24 @@
-"""The commands that look after a server: targets, campaigns and cancel."""
+"""The commands that look after a server or a store: targets, campaigns, cancel and prune."""
 
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Context, Option
 
 from coordinator.cli.config import Config
 from coordinator.cli.exits import TOOL_FAILED, CommandError
-from coordinator.cli.options import DEFAULT_WORKDIR, SERVER_VARIABLE, Database, Server, Workdir
-from coordinator.cli.remote import reader, remote_coordinator
-from coordinator.reports.plain import duration, one_line, target_name
+from coordinator.cli.options import (
+    DEFAULT_WORKDIR,
+    SERVER_VARIABLE,
+    Database,
+    Server,
+    Workdir,
+    is_typed,
+)
+from coordinator.cli.remote import remote_coordinator, store_client
+from coordinator.labels import STATES
+from coordinator.reports.plain import counted, duration, one_line, target_name
 from deeprel.v1 import coordinator_pb2 as pb
 
 
@@ -40,7 +48,7 @@ def campaigns(
     config: Config = None,
 ) -> None:
     """List the campaigns, the latest first."""
-    with reader(server, workdir, database) as client:
+    with store_client(server, workdir, database) as client:
         rows = [_campaign_row(campaign) for campaign in client.campaigns()]
     _print_table(("CAMPAIGN", "TARGET", "STATE", "TIME", "CASES", "BUGS", "SUSPECTS"), rows)
 
@@ -53,7 +61,29 @@ def cancel(
     """Interrupt a server's campaign. The command that started it resumes it."""
     with remote_coordinator(_required(server)) as client:
         ended = client.cancel(campaign)
-    print(f"The campaign {ended.id} is {_state(ended)}.", file=sys.stderr)
+    print(f"The campaign {ended.id} is {STATES[ended.state]}.", file=sys.stderr)
+
+
+def prune(
+    context: Context,
+    keep: Annotated[
+        int, Option(min=1, max=1_000_000, metavar="N", help="How many of each target's stay.")
+    ],
+    workdir: Workdir = DEFAULT_WORKDIR,
+    database: Database = "",
+    server: Server = "",
+    config: Config = None,
+) -> None:
+    """Remove old campaigns. Marks stay, and so does all that the next campaign takes over."""
+    # A forgotten variable must not send this to another store than the one that was named.
+    if server and (is_typed(context, "workdir") or is_typed(context, "database")):
+        raise CommandError(
+            f"This would prune the server {server}, not --workdir or --database. "
+            "Leave those out, or give --server ''."
+        )
+    with store_client(server, workdir, database, writable=True) as client:
+        removed = client.prune(keep)
+    print(f"Removed {counted(len(removed), 'campaign')}.", file=sys.stderr)
 
 
 def _required(server: str) -> str:
@@ -62,16 +92,12 @@ def _required(server: str) -> str:
     return server
 
 
-def _state(campaign: pb.Campaign) -> str:
-    return str(pb.CampaignState.Name(campaign.state)).removeprefix("CAMPAIGN_STATE_").lower()
-
-
 def _campaign_row(campaign: pb.Campaign) -> Sequence[object]:
     stats = campaign.stats
     names = [member.name or target_name(member.target) for member in campaign.members]
     where = ",".join(names) or campaign.settings.target or target_name(campaign.target)
     totals = stats.counts.cases, stats.bugs, stats.suspects
-    return campaign.id, where, _state(campaign), duration(stats.wall_seconds), *totals
+    return campaign.id, where, STATES[campaign.state], duration(stats.wall_seconds), *totals
 
 
 def _print_table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
