@@ -1,6 +1,7 @@
 """What every service does alike: listen, authenticate, report health and stop cleanly."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -22,6 +23,8 @@ from deeprel.logs import start_logging
 
 THREADS = 64
 _LAST_ANSWERS_SECONDS = 2
+# Requests make many objects and few cycles, so the collector's usual 700 would waste a tenth.
+_OBJECTS_PER_COLLECTION = 20_000
 _OPTIONS = (
     *MESSAGE_OPTIONS,
     ("grpc.so_reuseport", 0),
@@ -90,6 +93,8 @@ def serve(
     name, status = f"deeprel.v1.{service}", health.HealthServicer()
     status.set(name, health_pb2.HealthCheckResponse.SERVING)
     stop = _stop_event(options.lifeline)
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         token = "" if is_private(options.listen) else read_token()
         credentials = _credentials(options)

@@ -22,7 +22,7 @@ class Pool:
         self._elsewhere = _Elsewhere(zygote)
         compiler = Worker(zygote)
         plain = [Worker(zygote, self._elsewhere.run, compiler) for _ in range(size)]
-        self._workers = [compiler, *plain, *(worker.spare for worker in plain)]
+        self._workers = [compiler, *(one for worker in plain for one in _with_helpers(worker))]
         self._idle: queue.Queue[Worker] = queue.Queue()
         for worker in plain:
             self._idle.put(worker)
@@ -33,8 +33,8 @@ class Pool:
         try:
             worker.board.clear()
             yield worker
-            worker.tidy()
-            worker.spare.tidy()
+            for one in _with_helpers(worker):
+                one.tidy()
         except BaseException:
             worker.discard()
             raise
@@ -44,6 +44,10 @@ class Pool:
     def cpu_seconds(self) -> float:
         pids = [self._zygote.pid, *(worker.pid for worker in self._workers)]
         return time.process_time() + sum(map(usage.cpu_seconds, pids + self._elsewhere.pids()))
+
+
+def _with_helpers(worker: Worker) -> tuple[Worker, ...]:
+    return worker, worker.spare, worker.for_scripts
 
 
 class _Elsewhere:

@@ -53,6 +53,8 @@ class Worker:
         self._compiler = compiler
         # For examining, whose many fresh children would lose the caches that fuzzing has filled.
         self.spare = Worker(zygote, answer) if compiler else self
+        # For reproducers, which must run without the shortcuts that the other children take.
+        self.for_scripts = Worker(zygote) if compiler else self
         self._in_use = threading.Lock()
         self._board_file = os.memfd_create("board")
         os.ftruncate(self._board_file, cells.SIZE)

@@ -10,6 +10,7 @@ from coordinator.campaign.context import Context
 from coordinator.campaign.parallel import in_parallel
 from coordinator.errors import Failure
 from coordinator.listings import Listings
+from coordinator.store.campaigns import lineage
 from coordinator.store.tables import ApiRow, CampaignRow, ResultRow, SourceRow
 from deeprel.v1 import coordinator_pb2 as pb
 from deeprel.v1.executor_pb2 import ReplayRequest
@@ -85,10 +86,6 @@ class Legacy:
 
 
 def _predecessor(engine: Engine, campaign: pb.Campaign) -> pb.Campaign | None:
-    def lineage(of: pb.Campaign) -> tuple[object, ...]:
-        place = of.settings.target, of.settings.member, len(of.members)
-        return of.target.library, of.target.device, *place
-
     query = select(CampaignRow.campaign).where(col(CampaignRow.finished))
     with Session(engine) as session:
         finished = session.exec(query.order_by(col(CampaignRow.started_at).desc())).all()

@@ -105,8 +105,6 @@ class Loop:
         return self._sources[row.name]
 
     def _offer(self, source: Source, after: Batch | None = None) -> None:
-        if source.row.failures >= policy.FAILURES_PER_SOURCE:
-            return
         # A verdict can change the next batch, so a repeatable campaign waits for all of them.
         if self._settings.cases and not self._triage.is_clear(source):
             self._held.add(source.name)
@@ -122,7 +120,7 @@ class Loop:
     def _fuzz(self, batch: Batch | None) -> bool:
         if batch is None:
             return False
-        batch.source.busy = True
+        batch.source.busy |= not batch.extra
         request = batch.source.request(batch)
         then = partial(self._fuzzed, batch, request)
         self._workers.send("slow" if batch.slow else "fuzz", request, then)
@@ -130,7 +128,7 @@ class Loop:
 
     def _fuzzed(self, batch: Batch, request: FuzzRequest, response: FuzzResponse | None) -> None:
         source, stats = batch.source, self._stats
-        source.busy = False
+        source.busy &= batch.extra
         stats.fuzzed_sources += source.row.batches == 0
         if response is None:
             source.skip(request)

@@ -46,7 +46,10 @@ COUNTED_BATCH_CASES = 1000
 COUNTED_SLOW_SHARE = 0.02
 
 # Batches under a budget.
+# All first batches together get this share of the budget, but no more than so many seconds.
+# Most findings come from a source's first cases, so a longer budget must not delay those.
 FIRST_PASS_SHARE = 0.3
+FIRST_PASS_SECONDS = 90.0
 FIRST_BATCH_CASES = 2000
 FIRST_BATCH_LEAST_SECONDS = 0.08
 FIRST_BATCH_MOST_SECONDS = 1.0

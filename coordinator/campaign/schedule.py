@@ -36,6 +36,8 @@ class CountedSchedule:
 
     def add(self, source: Source, after: Batch | None = None) -> None:
         row = source.row
+        if source.is_given_up:
+            return
         if row.next_index < self._cases:
             batch = Batch(source, min(self._cases - row.next_index, policy.COUNTED_BATCH_CASES))
         elif source.has_slow_relations and row.next_slow_index < self._slow_cases:
@@ -81,13 +83,21 @@ class TimedSchedule:
 
     def __init__(self, campaign: Campaign, workers: int) -> None:
         self._stats = campaign.stats
-        self._first_pass = policy.FIRST_PASS_SHARE * campaign.settings.budget_seconds * workers
+        share = policy.FIRST_PASS_SHARE * campaign.settings.budget_seconds
+        self._first_pass = min(share, policy.FIRST_PASS_SECONDS) * workers
         self._first: deque[Source] = deque()
         self._fast = _LeastServed()
         self._slow = _LeastServed()
+        self._running: deque[Source] = deque()
 
     def add(self, source: Source, after: Batch | None = None) -> None:
         row = source.row
+        if after and after.extra:
+            return
+        if after and source in self._running:
+            self._running.remove(source)
+        if source.is_given_up:
+            return
         if not row.batches:
             self._first.append(source)
             return
@@ -108,8 +118,15 @@ class TimedSchedule:
         return Batch(source, policy.FIRST_BATCH_CASES, seconds * min(1.0, source.weight))
 
     def again(self) -> Batch | None:
-        source = self._fast.pop()
-        return Batch(source, policy.BATCH_CASES, policy.BATCH_SECONDS) if source else None
+        if source := self._fast.pop():
+            if source.is_past_systematic:
+                self._running.append(source)
+            return Batch(source, policy.BATCH_CASES, policy.BATCH_SECONDS)
+        if not self._running:
+            return None
+        # There are more workers than sources, and random cases need no order.
+        self._running.rotate()
+        return Batch(self._running[0], policy.BATCH_CASES, policy.BATCH_SECONDS, extra=True)
 
     def slow(self) -> Batch | None:
         if source := self._slow.pop():

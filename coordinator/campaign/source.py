@@ -10,6 +10,8 @@ from deeprel.v1.coordinator_pb2 import Settings
 from deeprel.v1.executor_pb2 import ExamineRequest, FuzzRequest, FuzzResponse
 from deeprel.v1.model_pb2 import RELATION_KIND_STATUS, Api, Disagreement, Relation, Seed
 
+_EXTRA_CASES_FROM = 1 << 40
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -17,6 +19,8 @@ class Batch:
     count: int
     seconds: float = 0.0
     slow: bool = False
+    # It runs beside the source's own batch, on random cases that those never reach.
+    extra: bool = False
 
 
 class Source:
@@ -27,6 +31,8 @@ class Source:
         self.name = row.name
         self.weight = max(api.weight, policy.LEAST_WEIGHT)
         self.busy = False
+        self.is_past_systematic = False
+        self._sent = row.batches
         self._paper = settings.paper
         constant = FuzzRequest(
             source=api, seeds=seeds, random_seed=settings.random_seed, paper=settings.paper
@@ -36,10 +42,18 @@ class Source:
         self._constant = constant.SerializeToString()
         self._survey(unpack_relations(row.relations))
 
+    @property
+    def is_given_up(self) -> bool:
+        return self.row.failures >= policy.FAILURES_PER_SOURCE
+
     def request(self, batch: Batch) -> FuzzRequest:
         row = self.row
         request = FuzzRequest.FromString(self._constant + row.pool + row.relations + row.memory)
-        request.start = row.next_slow_index if batch.slow else row.next_index
+        self._sent += 1
+        if batch.extra:
+            request.start = _EXTRA_CASES_FROM + self._sent * batch.count
+        else:
+            request.start = row.next_slow_index if batch.slow else row.next_index
         request.count, request.seconds, request.slow = batch.count, batch.seconds, batch.slow
         return request
 
@@ -60,8 +74,10 @@ class Source:
         else:
             row.seconds += max(response.seconds, policy.FIRST_BATCH_LEAST_SECONDS)
             row.boost = _boost(response)
+            self.is_past_systematic = not response.systematic_left
         if response.corpus or response.learned:
-            memory, known = FuzzRequest.FromString(row.memory), set(request.learned)
+            memory = FuzzRequest.FromString(row.memory)
+            known = set(memory.learned)
             memory.corpus.extend(response.corpus)
             del memory.corpus[: -policy.CORPUS_SIZE]
             memory.learned.extend(n for n in dict.fromkeys(response.learned) if n not in known)
@@ -100,7 +116,7 @@ class Source:
         self.row.batches += 1
         if request.slow:
             self.row.next_slow_index = request.start + cases
-        else:
+        elif request.start < _EXTRA_CASES_FROM:
             self.row.next_index = request.start + cases
 
     def _store(self, relations: list[Relation]) -> None:

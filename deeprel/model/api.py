@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum
 
 from deeprel.model.expr import Arg, Arguments, Attr, Call, Expr, Name, Param
+from deeprel.model.record import record
 
 
 class ApiKind(Enum):
@@ -45,7 +45,7 @@ class Trait:
     ELEMENTWISE = "elementwise"  # measured
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     library: str
     version: str
@@ -55,7 +55,7 @@ class Target:
     platform: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     name: str
     passing: Passing = Passing.POSITIONAL
@@ -70,13 +70,13 @@ class Parameter:
     constraint: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     parameters: tuple[Parameter, ...] = ()
     method: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Api:
     name: str
     kind: ApiKind = ApiKind.FUNCTION
@@ -91,7 +91,7 @@ class Api:
     weight: float = 1.0
 
 
-@dataclass(frozen=True)
+@record
 class Seed:
     api: str
     signature: int

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Callable
+
+from deeprel.model.record import record
 
 Expr = Any
 Arguments = dict[str, Expr]
@@ -23,45 +24,39 @@ BINARY_OPERATORS = (
 UNARY_OPERATORS = ("-", "~")
 
 
-@dataclass(frozen=True, init=False)
+@record
 class Tensor:
     dtype: str
     shape: tuple[int, ...]
     data: bytes = b""
     form: str = ""
 
-    def __init__(
-        self, dtype: str, shape: tuple[int, ...], data: bytes = b"", form: str = ""
-    ) -> None:
-        # A third of the cost of the generated one, which matters for every result.
-        self.__dict__.update(dtype=dtype, shape=shape, data=data, form=form)
-
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
 
-@dataclass(frozen=True)
+@record
 class DType:
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Name:
     path: str
 
 
-@dataclass(frozen=True)
+@record
 class Helper:
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Param:
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Arg:
     value: Expr
     name: str = ""
@@ -69,38 +64,38 @@ class Arg:
     spread: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Call:
     function: Expr
     args: tuple[Arg, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Attr:
     value: Expr
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Index:
     value: Expr
     index: Expr
 
 
-@dataclass(frozen=True)
+@record
 class Slice:
     start: Expr = None
     stop: Expr = None
     step: Expr = None
 
 
-@dataclass(frozen=True)
+@record
 class Op:
     symbol: str
     operands: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Lambda:
     params: tuple[str, ...]
     body: Expr

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 
 from deeprel.model.expr import Arguments, Expr
+from deeprel.model.record import record
 from deeprel.model.relation import Relation
 
 
@@ -50,7 +51,7 @@ MISSING_CHECK = "missing argument check"
 REMOVED = "removed"
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     status: Status
     value: Expr = None
@@ -58,7 +59,7 @@ class Outcome:
     message: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Disagreement:
     group: str
     fault: Fault
@@ -70,14 +71,14 @@ class Disagreement:
     on_right: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     label: str
     code: str
     result: str
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     fingerprints: tuple[str, ...]
     level: Level

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from deeprel.model.api import Api, Seed, Target
 from deeprel.model.expr import Arguments
 from deeprel.model.finding import Disagreement, Finding, Outcome, Presence
+from deeprel.model.record import record
 from deeprel.model.relation import Relation
 
 
-@dataclass(frozen=True)
+@record
 class VerifyRequest:
     source: Api
     seeds: tuple[Seed, ...]
@@ -20,7 +21,7 @@ class VerifyRequest:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True)
+@record
 class VerifyResponse:
     relations: tuple[Relation, ...] = ()
     seeds: tuple[Seed, ...] = ()
@@ -29,7 +30,7 @@ class VerifyResponse:
     called: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class FuzzRequest:
     source: Api
     seeds: tuple[Seed, ...]
@@ -45,7 +46,7 @@ class FuzzRequest:
     learned: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Counts:
     cases: int = 0
     valid_cases: int = 0
@@ -56,7 +57,7 @@ class Counts:
     deaths: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class FuzzResponse:
     counts: Counts
     disagreements: tuple[Disagreement, ...] = ()
@@ -68,7 +69,7 @@ class FuzzResponse:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True)
+@record
 class ExamineRequest:
     source: Api
     disagreement: Disagreement
@@ -77,24 +78,24 @@ class ExamineRequest:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True)
+@record
 class ExamineResponse:
     finding: Finding
     demote: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class ReplayRequest:
     finding: Finding
     device: str = "cpu"
 
 
-@dataclass(frozen=True)
+@record
 class ReplayResponse:
     presence: Presence
 
 
-@dataclass(frozen=True)
+@record
 class DrawRequest:
     source: Api
     seeds: tuple[Seed, ...]
@@ -103,7 +104,7 @@ class DrawRequest:
     count: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     signature: int
     arguments: Arguments
@@ -111,12 +112,12 @@ class Sample:
     changes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class DrawResponse:
     samples: tuple[Sample, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class CompareRequest:
     source: Api
     samples: tuple[Sample, ...]
@@ -124,7 +125,7 @@ class CompareRequest:
     confirm: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     sample: int
     symptom: str
@@ -132,7 +133,7 @@ class Change:
     finding: Finding | None = None
 
 
-@dataclass(frozen=True)
+@record
 class CompareResponse:
     changes: tuple[Change, ...] = ()
     dismissed: dict[str, int] = field(default_factory=dict)

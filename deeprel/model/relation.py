@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 
 from deeprel.model.expr import Arguments, Expr
+from deeprel.model.record import record
 
 
 class RelationKind(Enum):
@@ -23,7 +24,7 @@ class TwinStyle(Enum):
     SETTING = "setting"
 
 
-@dataclass(frozen=True)
+@record
 class Relation:
     source: str
     signature: int
@@ -45,7 +46,7 @@ class Relation:
     rarity: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class TwinForm:
     twin: str
     form: str

@@ -1,5 +1,7 @@
 """Runs trials on one worker. A death is an observation like any other."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from deeprel.model.expr import Expr
@@ -12,17 +14,23 @@ from executor_svc.workers import MEMORY_BYTES, Worker
 
 # So much may be reserved in a replay: a crash that needs a tighter limit is not the library's.
 _GENEROUS_BYTES = 64 << 30
+_HARMLESS = (Fault.VALUE, Fault.STATUS, Fault.DOC, Fault.INTERNAL_ASSERT)
 BROKEN_SCRIPT = ("SyntaxError", "NameError", "ImportError", "ModuleNotFoundError")
 
 
-def run_script(
-    worker: Worker, script: str, seconds: float, generous: bool
-) -> tuple[Status | None, str]:
-    """How a child of its own died of it; else the type of the exception that ended it, if any."""
+@contextmanager
+def fresh_child(worker: Worker, generous: bool) -> Iterator[None]:
     worker.discard(_GENEROUS_BYTES if generous else MEMORY_BYTES)
+    try:
+        yield
+    finally:
+        worker.discard()
+
+
+def run_script(worker: Worker, script: str, seconds: float) -> tuple[Status | None, str]:
+    """How the child died of it; else the type of the exception that ended it, if any."""
     errors: list[str] = []
     death = worker.run("execute", (script, seconds), errors.append)
-    worker.discard()
     return (death.outcome.status, "") if death else (None, errors[0])
 
 
@@ -55,12 +63,16 @@ class Bench:
         for script in scripts:
             # These take many seconds to run, to show what the trials have just shown.
             is_trusted = trial.fault is Fault.HANG or loads_afresh(script)
-            if is_trusted or self._fails(script, trial.fault, trial.seconds * 3):
+            if is_trusted or self._fails(script, trial):
                 return script, calls, True
         return scripts[-1], calls, False
 
-    def _fails(self, script: str, fault: Fault, seconds: float) -> bool:
-        death, error = run_script(self._for_scripts, script, seconds, fault is Fault.CRASH)
+    def _fails(self, script: str, trial: Trial) -> bool:
+        worker, fault = self._for_scripts, trial.fault
+        # A fork costs far more than most scripts. But the heap, and a compiler, have a memory.
+        shares = fault in _HARMLESS and not (trial.relation and trial.relation.slow)
+        with nullcontext() if shares else fresh_child(worker, generous=fault is Fault.CRASH):
+            death, error = run_script(worker, script, trial.seconds * 3)
         if death:
             return death is Status.CRASH
         expected = fault is Fault.DOC or error == "AssertionError"

@@ -38,7 +38,7 @@ def examine(
     relation = request.disagreement.relation
     is_slow = relation and relation.slow
     with worker.for_compiling() if is_slow else nullcontext(worker.spare) as chosen:
-        return _examine(library, phrases, Bench(chosen, worker.spare), request)
+        return _examine(library, phrases, Bench(chosen, worker.for_scripts), request)
 
 
 def _examine(
@@ -95,7 +95,7 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
         explained=not request.paper,
         seconds=max(seconds, _HANG_SECONDS) if found.fault is Fault.HANG else seconds,
     )
-    # Other faults get their fresh child when the script is run, which most never need.
+    # Other faults meet a second process when their script is run.
     if trial.fault in (Fault.CRASH, Fault.HANG):
         bench.refresh(generous="extreme integer" in features(trial.arguments))
     if trial.fault is Fault.VALUE and trial.explained and not (relation and relation.slow):

@@ -3,7 +3,7 @@
 from deeprel.model.expr import Name, walk
 from deeprel.model.finding import REMOVED, Fault, Finding, Presence, Status
 from deeprel.model.jobs import ReplayRequest, ReplayResponse
-from executor_svc.examine.bench import BROKEN_SCRIPT, run_script
+from executor_svc.examine.bench import BROKEN_SCRIPT, fresh_child, run_script
 from executor_svc.workers import Worker
 
 _SECONDS, _COMPILING_SECONDS, _HANG_SECONDS = 20.0, 120.0, 5.0
@@ -19,7 +19,7 @@ def replay(device: str, worker: Worker, request: ReplayRequest) -> ReplayRespons
         return ReplayResponse(Presence.PRESENT if finding.category == REMOVED else Presence.UNKNOWN)
     script = finding.reproducer.replace(f'device="{request.device}"', f'device="{device}"')
     for _ in range(_CRASH_ATTEMPTS if finding.fault is Fault.CRASH else 1):
-        presence = _run(worker.spare, finding, script)
+        presence = _run(worker.for_scripts, finding, script)
         if presence is not Presence.ABSENT:
             break
     return ReplayResponse(presence)
@@ -29,7 +29,8 @@ def _run(worker: Worker, finding: Finding, script: str) -> Presence:
     fault = finding.fault
     seconds = _COMPILING_SECONDS if finding.twin == "compiled" else _SECONDS
     seconds = _HANG_SECONDS if fault is Fault.HANG else seconds
-    death, error = run_script(worker, script, seconds, generous=True)
+    with fresh_child(worker, generous=True):
+        death, error = run_script(worker, script, seconds)
     if death:
         shows = death is (Status.TIMEOUT if fault is Fault.HANG else Status.CRASH)
     elif not error:

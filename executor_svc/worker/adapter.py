@@ -61,6 +61,8 @@ class Adapter(ABC):
     dtypes: ClassVar[tuple[str, ...]]
     # Helpers that make the other kinds of tensor that APIs accept.
     tensor_forms: ClassVar[tuple[str, ...]] = ()
+    # The forms that no call can change, with "" for a plain tensor. Calls share those.
+    unchanging_forms: ClassVar[tuple[str, ...]] = ()
     twins: ClassVar[tuple[Twin, ...]] = ()
     # For each reason to skip an API, and for each trait, a pattern that its name then contains.
     skips: ClassVar[Mapping[str, str]] = {}

@@ -20,6 +20,7 @@ Code = Callable[[Scope], Any]
 _BINARY_NAMES = "add sub mul truediv floordiv mod pow matmul and_ or_ xor eq ne lt le gt ge"
 _BINARY = dict(zip(nodes.BINARY_OPERATORS, (getattr(operator, n) for n in _BINARY_NAMES.split())))
 _UNARY = dict(zip(nodes.UNARY_OPERATORS, (operator.neg, operator.invert)))
+_MAX_SHARED = 32
 
 
 class BuildError(Exception):
@@ -49,6 +50,7 @@ class Evaluator:
         tops = {name.partition(".")[0] for name in modules}
         self._objects: dict[str, Any] = {top: sys.modules[top] for top in tops}
         self._objects[adapter.prefix] = adapter.module
+        self._built: dict[int, tuple[nodes.Tensor, Any]] = {}
         # If set, the generator gets this seed after a constructor has drawn its weights.
         self.seed_after_construction = 0
 
@@ -67,13 +69,14 @@ class Evaluator:
         return found
 
     def build(self, value: Expr) -> Any:
-        """A fresh object for an expression without parameters."""
+        """The object for an expression without parameters. No earlier call has changed it."""
         kind = type(value)
         if kind in PLAIN_TYPES:
             return value
         if kind is nodes.Tensor:
-            dense = self._adapter.tensor(value)
-            return self.helper(value.form)(dense) if value.form else dense
+            if value.form in self._adapter.unchanging_forms:
+                return self._shared(value)
+            return self._tensor(value)
         if kind is list or kind is tuple:
             return kind([self.build(item) for item in value])
         return self.compile(value)({})
@@ -94,6 +97,19 @@ class Evaluator:
             return _function(expr.params, parts[0])
         combine = _combiner(expr)
         return lambda scope: combine([part(scope) for part in parts])
+
+    def _tensor(self, tensor: nodes.Tensor) -> Any:
+        dense = self._adapter.tensor(tensor)
+        return self.helper(tensor.form)(dense) if tensor.form else dense
+
+    def _shared(self, tensor: nodes.Tensor) -> Any:
+        known = self._built.get(id(tensor))
+        if known is None:
+            if len(self._built) >= _MAX_SHARED:
+                self._built.clear()
+            # Holding the model's tensor keeps its id from being used again.
+            known = self._built[id(tensor)] = tensor, self._tensor(tensor)
+        return known[1]
 
     def _constant(self, expr: Expr) -> Any:
         if type(expr) is nodes.Name:

@@ -1,4 +1,4 @@
-"""Two services of glibc: native stack frames at a crash, and filling fresh heap memory."""
+"""Services of glibc: native stack frames at a crash, filling the heap, and huge pages."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _LIBC = ctypes.CDLL(None)
 # The main thread's errno. It tells a null pointer from a failed allocation from any other.
 LAST_ERROR = ctypes.CFUNCTYPE(ctypes.POINTER(ctypes.c_int))(("__errno_location", _LIBC))().contents
 _M_PERTURB = -6
+_MADV_COLLAPSE, _HUGE_PAGE = 25, 2 << 20
 _DEPTH = 28
 _FATAL = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL)
 _SA_ONSTACK, _SA_RESETHAND = 0x08000000, 0x80000000
@@ -27,6 +28,16 @@ def fill_heap(byte: int) -> None:
     """Makes malloc fill what it hands out, so that reading it uninitialised shows. 0 stops it."""
     if hasattr(_LIBC, "mallopt"):
         _LIBC.mallopt(_M_PERTURB, byte)
+
+
+def use_huge_pages() -> None:
+    """A fork then copies, and an exit frees, far fewer page tables. Before Linux 6.1 it is idle."""
+    with open("/proc/self/maps", errors="replace") as maps:
+        regions = [line.split() for line in maps]
+    for span, access, _, _, inode, *_ in regions:
+        start, end = (int(address, 16) for address in span.split("-"))
+        if access == "rw-p" and inode == "0" and end - start >= _HUGE_PAGE:
+            _LIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def prepare_frames() -> None:

@@ -16,6 +16,8 @@ from executor_svc.worker import confine, frames, native
 if TYPE_CHECKING:
     from executor_svc.worker.runtime import Runtime
 
+_OBJECTS_PER_COLLECTION = 10_000
+
 
 def main(descriptor: int) -> None:
     pipe = socket.socket(fileno=descriptor)
@@ -62,7 +64,9 @@ def _load(
     }
     native.prepare_frames()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     frames.send(pipe, ("ready", description))
+    native.use_huge_pages()
     return runtime
 
 

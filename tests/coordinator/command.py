@@ -32,7 +32,7 @@ class Command:
             **os.environ,
             "DEEPREL_ADAPTER_PATH": str(FIXTURES / "adapters"),
             "DEEPREL_CACHE": str(cache),
-            "PYTHONPATH": str(FIXTURES / "site"),
+            "PYTHONPATH": os.pathsep.join(map(str, (FIXTURES / "site", FIXTURES.parent.parent))),
             "TMPDIR": str(temporary),
         }
 

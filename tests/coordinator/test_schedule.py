@@ -1,6 +1,7 @@
 """How a budget is divided, and which seeds are kept."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -53,14 +54,34 @@ def test_time_follows_weight_and_yield() -> None:
     assert shares == pytest.approx([1, 0.5, 4, 2, 0.25, 0.25, 0.1], rel=0.03)
 
 
-@pytest.mark.parametrize(("sources", "seconds"), [(10, 1), (1200, 0.3), (50_000, 0.08)])
+@pytest.mark.parametrize(("sources", "seconds"), [(10, 1), (1200, 0.15), (50_000, 0.08)])
 def test_the_first_pass_takes_its_share_of_the_budget(sources: int, seconds: float) -> None:
     plan = schedule(sources)
     plan.add(source("lib.f"))
     assert plan.first().seconds == pytest.approx(seconds)
 
 
-def test_a_source_never_has_two_batches_at_once() -> None:
+def test_idle_workers_get_other_random_cases_of_a_running_source() -> None:
+    plan, only = schedule(1), source("lib.f")
+    plan.add(only)
+    for left in (5, 0):
+        batch = plan.first() or plan.again()
+        assert plan.again() is None
+        only.absorb(only.request(batch), FuzzResponse(counts=ORDINARY, systematic_left=left))
+        plan.add(only, batch)
+    batches = [plan.again() for _ in range(3)]
+    requests = [only.request(batch) for batch in batches]
+    assert [batch.extra for batch in batches] == [False, True, True]
+    assert all(a.start + a.count <= b.start for a, b in pairwise(requests))
+    for batch, request in zip(batches, requests, strict=True):
+        only.absorb(request, FuzzResponse(counts=ORDINARY, learned=["a note"]))
+        plan.add(only, batch)
+    following = only.request(plan.again())
+    assert (following.start, following.learned) == (300, ["a note"])
+    assert plan.again().extra
+
+
+def test_a_source_never_has_batches_of_both_speeds_at_once() -> None:
     plan, only = schedule(1), source("lib.f", slow=True)
     only.row.batches = 5
     plan.add(only)

@@ -10,6 +10,7 @@ from deeprel.model.expr import Arguments, Tensor
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.jobs import Counts, FuzzRequest, FuzzResponse
 from executor_svc.worker.board import CALLING, INDEX, MAX_RELATIONS, SLOT, SOURCE, Death
+from executor_svc.worker.fuzzing.aliases import repeated_relations
 from executor_svc.worker.fuzzing.cases import ACCEPTED, REJECTED, Case, Cases
 from executor_svc.worker.fuzzing.corners import EXTREME_CLASSES
 from executor_svc.worker.fuzzing.moves import lead_tensor
@@ -86,8 +87,9 @@ class Batch:
         self.screen = Screen(runtime, request, self.notes, self._sides)
         self._pairs: list[list[tuple[int, Pair]]] = [[] for _ in self._sides]
         self._by_slot: dict[int, Pair] = {}
+        repeats = repeated_relations(runtime, request) if request.paper else set()
         for slot, relation in enumerate(request.relations[:MAX_RELATIONS]):
-            if relation.slow == request.slow:
+            if relation.slow == request.slow and slot not in repeats:
                 pair = Pair(runtime, request.source, relation, self._sides[relation.signature])
                 self._by_slot[slot] = pair
                 if not self.notes.has_dropped(owner(pair)):

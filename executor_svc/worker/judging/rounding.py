@@ -109,6 +109,8 @@ def _movement(before: Expr, result: Expr, path: tuple[int | str, ...]) -> Array 
         return 0.0 if before == member(result, path) else None
     if old.shape != new.shape:
         return None
+    if not old.size:
+        return 0.0
     a, b = numbers(old), numbers(new)
     still = (a == b) | (np.isnan(a) & np.isnan(b))
     return np.where(still, 0.0, np.nan_to_num(np.abs(a - b), nan=np.inf, posinf=np.inf))

@@ -40,6 +40,7 @@ class JaxAdapter(Adapter):
         *("float32", "int32", "float64", "complex64", "bool", "uint8", "float16", "int64"),
         *("bfloat16", "complex128", "int8"),
     )
+    unchanging_forms = ("",)
     twins = TWINS
     skips = tables.SKIPS
     traits = tables.TRAITS

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import random
 import re
+import typing
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Callable
@@ -29,7 +31,6 @@ from executor_svc.worker.seeding.signatures import inspected
 
 _MINOR = r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset"
 _SECOND = r"\.(raw_ops|experimental|compat|quantization|random|strings|bitwise)\.|\.[A-Z]"
-_MAX_BUILT = 16
 _METHODS = (
     ("layers.Layer", "__call__", "call"),
     ("metrics.Metric", "__call__", "update_state"),
@@ -51,6 +52,7 @@ class TensorFlowAdapter(Adapter):
         *("bfloat16", "int8", "complex128", "uint32", "string"),
     )
     tensor_forms = ("sparse", "ragged", "variable")
+    unchanging_forms = ("", "sparse", "ragged")
     twins = TWINS
     skips = tables.SKIPS
     traits = tables.TRAITS
@@ -69,7 +71,6 @@ class TensorFlowAdapter(Adapter):
         # Filtering a traceback takes far longer than the op that failed.
         tf.debugging.disable_traceback_filtering()
         silence_check_traces()
-        self._built: dict[int, tuple[Tensor, Any]] = {}
         self._keras = {path: _keras_class(path) for path, _, _ in _METHODS}
 
     def take_shortcuts(self) -> None:
@@ -79,6 +80,9 @@ class TensorFlowAdapter(Adapter):
             pywrap_tfe.TFE_ContextOptionsSetRunEagerOpAsFunction = lambda options, _: choose(
                 options, False
             )
+        # Most wrappers test for a protocol, whose members Python before 3.12 lists every time.
+        if members := vars(typing).get("_get_protocol_attrs"):
+            vars(typing)["_get_protocol_attrs"] = functools.cache(members)
 
     def start(self) -> None:
         if self.device == "cpu":
@@ -140,22 +144,11 @@ class TensorFlowAdapter(Adapter):
         return super().instance_methods(value)
 
     def tensor(self, tensor: Tensor) -> Any:
-        if tensor.form:
-            return self._build(tensor)
-        # Plain tensors never change, so all sides of a case can share them.
-        known = self._built.get(id(tensor))
-        if known is None:
-            if len(self._built) >= _MAX_BUILT:
-                self._built.clear()
-            known = self._built[id(tensor)] = tensor, self._build(tensor)
-        return known[1]
-
-    def _build(self, tensor: Tensor) -> Any:
         if not tensor.size:
             # As in a user's program it then has no buffer, which an array would lend it.
             return tf.zeros(tensor.shape, tensor.dtype)
         array = arrays.to_array(tensor)
-        if array.dtype.name != tensor.dtype and tensor.dtype != "string":
+        if tensor.dtype == "bfloat16" or arrays.category(tensor.dtype) == "quantized":
             array = array.astype(tf.as_dtype(tensor.dtype).as_numpy_dtype)
         return ops.EagerTensor(array.copy(), context.context().device_name)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from executor_svc.worker.capture import opaque
 
 
 def read_dense(value: Any) -> Expr:
-    dtype, shape = value.dtype.name, value._shape_tuple()
+    dtype, shape = _dtype_name(value._datatype_enum()), value._shape_tuple()
     kind = arrays.category(dtype)
     if kind == "other":
         return _capture_handle(value)
@@ -28,6 +29,11 @@ def read_dense(value: Any) -> Expr:
     if dtype == "bfloat16":
         array = np.asarray(array).astype("float32")
     return Tensor(dtype, shape, array.tobytes())
+
+
+@functools.cache
+def _dtype_name(number: int) -> str:
+    return str(tf.as_dtype(number).name)
 
 
 def _capture_handle(value: Any) -> Expr:
