@@ -36,6 +36,8 @@ class Harvest:
         self._canonical = {alias: api.name for api in apis for alias in api.aliases}
         self._seeds: dict[str, list[Seed]] = defaultdict(list)
         self._refusals: list[tuple[str, str]] = []
+        self._trying: dict[str, Seed] = {}
+        self._deadly: dict[str, Seed] = {}
         self._calls: list[Expr] = []
         self._tried: set[str] = set()
         self.warnings: list[str] = []
@@ -79,18 +81,21 @@ class Harvest:
         self.from_calls(calls)
 
     def seeds(self) -> list[Seed]:
-        return [
-            s for name in sorted(self._seeds) for s in varied(self._seeds[name], _SEEDS_PER_API)
-        ]
+        chosen = (varied(self._seeds[name], _SEEDS_PER_API) for name in sorted(self._seeds))
+        return [*(seed for seeds in chosen for seed in seeds), *self._stand_ins()]
 
     def all_seeds(self) -> list[Seed]:
-        return [seed for seeds in self._seeds.values() for seed in seeds]
+        return [*(seed for seeds in self._seeds.values() for seed in seeds), *self._stand_ins()]
 
     def failures(self) -> dict[str, str]:
         return {name: why for name, why in self._refusals if not self._seeds.get(name)}
 
     def rejected(self) -> dict[str, int]:
         return dict(Counter(why.partition(":")[0] for _, why in self._refusals))
+
+    def _stand_ins(self) -> list[Seed]:
+        """Without a seed an API would be no source, and its crash would go unreported."""
+        return [seed for name, seed in sorted(self._deadly.items()) if not self._seeds.get(name)]
 
     def _run(self, job: str, items: Sequence[Any], chunk: int, origin: str = "") -> None:
         """Events are taken in the order of the items, however the workers share them."""
@@ -119,6 +124,10 @@ class Harvest:
                 self._calls.append(first)
             elif kind == admit.REFUSED:
                 self._refusals.append((first, rest[0]))
+                if (last := self._trying.pop(first, None)) and rest[0] == admit.CRASHED:
+                    self._deadly.setdefault(first, last)
+            elif kind == admit.TRYING:
+                self._trying[first.api] = first
             else:
                 self.warnings.append(first)
 

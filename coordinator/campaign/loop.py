@@ -135,6 +135,8 @@ class Loop:
         else:
             stats.relations -= source.relation_count
             source.absorb(request, response)
+            if response.counts.valid_cases:
+                self._catalog.cover(source.name)
             stats.relations += source.relation_count
             for field, count in response.counts.ListFields():
                 setattr(stats.counts, field.name, getattr(stats.counts, field.name) + count)

@@ -91,8 +91,10 @@ class Preparation:
             harvest_failure=failure.replace("\0", "\\x00"),
         )
         if seeds and not api.skip_reason:
+            seeds.sort(key=lambda seed: seed.origin == model.DEADLY)
             set_seeds(row, [_renamed(seed, api.name) for seed in seeds])
-            row.covered_round = row.seeded_round = 0
+            row.seeded_round = 0
+            row.covered_round = None if seeds[0].origin == model.DEADLY else 0
         return row
 
     def _list_apis(self) -> list[Api]:

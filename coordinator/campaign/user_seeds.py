@@ -11,7 +11,7 @@ from coordinator.campaign.context import Context
 from coordinator.cluster.request import Request
 from coordinator.errors import Refusal
 from coordinator.inputs import SeedInput
-from deeprel.model.api import called_api
+from deeprel.model.api import DEADLY, called_api
 from deeprel.v1.executor_pb2 import AdmitRequest, AdmitResponse
 from deeprel.v1.model_pb2 import Seed
 from deeprel.wire import expr_to_proto
@@ -35,8 +35,9 @@ def admit(context: Context, inputs: dict[Path, SeedInput], unwanted: Collection[
             warnings.append("Not all of it was loaded in time. A larger --budget loads more.")
         except Refusal as refusal:
             warnings.append(str(refusal))
-        if rejected or len(seeds) == before:
-            warnings.append(_tally(len(seeds) - before, rejected))
+        admitted = sum(seed.origin != DEADLY for seed in seeds[before:])
+        if rejected or not admitted:
+            warnings.append(_tally(admitted, rejected))
         for warning in warnings:
             context.warn(warning if str(path) in warning else f"{path}: {warning}")
     return seeds

@@ -23,7 +23,9 @@ $reason
 $reproducer
 ```
 
+```text
 $evidence
+```
 
 Version: $version
 $environment

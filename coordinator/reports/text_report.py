@@ -102,7 +102,7 @@ def relation_lines(relations: Sequence[Relation]) -> Iterator[Text]:
             source = relation.source
             yield Text(one_line(source), "bold")
         evidence = [
-            f"{relation.twin} twin" if relation.twin else relation.origin,
+            f"{relation.twin} twin, {relation.form}" if relation.twin else relation.origin,
             "declared" if relation.declared else "inferred",
             f"agreed on {counted(relation.agreed, 'input')}",
         ]
@@ -122,9 +122,12 @@ def _summary(campaign: pb.Campaign, findings: Sequence[Finding]) -> Iterator[Tex
     for member in campaign.members:
         if member.error:
             yield Text(f"{target_name(member.target)} failed: {one_line(member.error)}", "yellow")
+    reach = f"{stats.covered_apis:,} of {counted(stats.apis, 'API')} covered"
+    if campaign.settings.apis and stats.fuzzed_sources:
+        reach = f"{counted(stats.fuzzed_sources, 'API')} fuzzed"
     valid = f" ({counts.valid_cases / counts.cases:.0%} valid)" if counts.cases else ""
     yield Text(
-        f"{stats.covered_apis:,} of {counted(stats.apis, 'API')} covered, "
+        f"{reach}, "
         f"{counted(stats.relations, 'relation')}, {counted(counts.cases, 'case')}{valid}, "
         f"{counted(counts.pair_tests, 'pair test')}"
         + f", {stats.compared_cases:,} compared between targets"

@@ -103,6 +103,10 @@ class Seed:
     attributes: tuple[str, ...] = ()
 
 
+# The origin of a call that crashed, and stands in for the seeds that its API lacks.
+DEADLY = "crash"
+
+
 def family(name: str) -> str:
     """What namesakes share: `torch.nn.MaxPool2d` and `tf.raw_ops.MaxPool2DV2` give "maxpool2d"."""
     return re.sub(r"v\d$", "", name.rpartition(".")[2].replace("_", "").lower())

@@ -15,17 +15,17 @@ from executor_svc.examine.witness import Witness
 from executor_svc.worker.arrays import is_inexact
 from executor_svc.worker.judging.compare import member, numbers
 from executor_svc.worker.judging.conflict import loses_infinity
-from executor_svc.worker.judging.explain import UNCHECKING
+from executor_svc.worker.judging.explain import SAME_ALGORITHM, UNCHECKING
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_rank
 from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.status import AXES
+from executor_svc.worker.judging.validity import drawn_classes
 
 WRONG_RELATION = "the APIs differ by design"
 
 # Twins that run the very kernel of the plain call, so that they share its faults.
 _PLAIN_KERNEL = ("", "layout", "length", "precision", "reference", "backend")
-_SAME_ALGORITHM = ("layout", "length", "out")
 _MAX_KERNELS = 3
 
 
@@ -121,6 +121,14 @@ def at_isolated_point(finding: Finding, arguments: Arguments) -> Finding:
     )
 
 
+def at_edge_of_domain(finding: Finding) -> Finding:
+    """At a pole, or where a domain ends, NaN is as good an answer as a limit."""
+    if finding.level is not Level.BUG:
+        return finding
+    reason = f"{finding.reason} A step away the two agree, so the value may be undefined here."
+    return replace(finding, level=Level.SUSPECT, reason=reason)
+
+
 def judge_statuses(case: Examined) -> Finding:
     trial, relation = case.trial, _relation(case)
     accepted = case.seen.outcomes[0].status is Status.SUCCESS
@@ -149,8 +157,8 @@ def _excuse(case: Examined, witnesses: Sequence[Witness]) -> str:
     relation = _relation(case)
     if not case.trial.explained:
         return ""
-    drawn = [change.partition(":") for change in case.trial.changes]
-    kinds = {kind for name, _, kind in drawn if name in case.trial.arguments and name not in AXES}
+    not_axes = {name: value for name, value in case.trial.arguments.items() if name not in AXES}
+    kinds = drawn_classes(case.trial.changes, not_axes)
     # A wrapper converts what its op takes as it is.
     is_converted = "type" in kinds and not relation.twin
     if is_converted or (relation.twin in UNCHECKING and kinds & {"negative", "zero"}):
@@ -171,7 +179,7 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
         return Level.BUG
     if not relation.declared or case.seen.symptom in ("dtype", "structure"):
         return Level.SUSPECT
-    if relation.twin in _SAME_ALGORITHM:
+    if relation.twin in SAME_ALGORITHM:
         return Level.BUG
     if relation.twin == "gradient" and case.seen.symptom in NOT_FINITE:
         # A part with an infinite slope may be to blame, whose effect another part cancels.

@@ -17,11 +17,12 @@ from executor_svc.examine.witness import Phrases, phrase_of, third_opinions
 from executor_svc.worker import arrays
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.batch import SLOW_SECONDS
-from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
 from executor_svc.worker.fuzzing.moves import each_tensor
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR
+from executor_svc.worker.judging.explain import UNCHECKING
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.trial import Observation, Trial
+from executor_svc.worker.judging.validity import may_be_rejected
 from executor_svc.workers import Worker
 
 _SECONDS, _HANG_SECONDS = 2.0, 5.0
@@ -67,6 +68,8 @@ def _examine(
         finding = disagreements.judge_values(case, witnesses, kernels)
         if finding.twin == "gradient" and _is_isolated(bench, trial):
             finding = disagreements.at_isolated_point(finding, trial.arguments)
+        elif finding.twin in UNCHECKING and seen.symptom == "nan" and _is_isolated(bench, trial):
+            finding = disagreements.at_edge_of_domain(finding)
     elif trial.fault is Fault.STATUS:
         finding = disagreements.judge_statuses(case)
     else:
@@ -153,10 +156,7 @@ def _noise(trial: Trial, explanation: str) -> Finding:
 def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     """A finding is only as good as its script, so that is run too."""
     trial, seen = case.trial, case.seen
-    drew_a_corner = any(
-        change.endswith(MAYBE_INVALID_CLASSES) and change.partition(":")[0] in trial.arguments
-        for change in trial.changes
-    )
+    drew_a_corner = may_be_rejected(trial.changes, trial.arguments)
     may_raise = drew_a_corner or bool(features(trial.arguments) & _MAYBE_INVALID)
     if seen.symptom == MEMORY_ERROR and seen.outcomes[0].error == "SIGABRT":
         # The allocator found the damage, which with its usual caches may take many calls.

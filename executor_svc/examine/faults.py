@@ -10,9 +10,7 @@ from executor_svc.examine.case import Examined, Rank
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR, UNSPECIFIC_SYMPTOMS, read_crash
 from executor_svc.worker.judging.features import EXTREME, features
 from executor_svc.worker.judging.names import name_words, without_rank
-
-# A tied change of these classes leaves a call as valid as its seed.
-_VALID_ALONE = ("other", "choice", "unset", "ordinary", "negatives", "all-zero", "nan", "inf")
+from executor_svc.worker.judging.validity import looks_valid
 
 
 def judge_alone(case: Examined) -> Finding:
@@ -145,10 +143,4 @@ def _looks_valid(case: Examined) -> bool:
     relation = trial.relation
     if relation and (not relation.twin or "out" in relation.form.split("_")):
         return False
-    drawn = [change.partition(":") for change in trial.changes]
-    still = [(name, kind) for name, _, kind in drawn if name == "*" or name in trial.arguments]
-    return all(
-        kind in _VALID_ALONE
-        or (name == "*" and not kind.startswith(("0-d", "rank", "matrix", "batch")))
-        for name, kind in still
-    )
+    return looks_valid(trial.changes, trial.arguments)

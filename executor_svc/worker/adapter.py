@@ -79,7 +79,8 @@ class Adapter(ABC):
     setup_statement: ClassVar[str] = ""
     # For a library that compiles each new shape and dtype: what that adds to every time limit.
     compile_seconds: ClassVar[float] = 0.0
-    bug_template: ClassVar[str] = "# $title\n\n$reason\n\n```python\n$reproducer```\n\n$evidence\n"
+    # Its tracker's form, with $title, $reason, $reproducer, $evidence, $version and $environment.
+    bug_template: ClassVar[str] = ""
 
     def __init__(self, device: str) -> None:
         """Runs in the zygote, so it must run no operation and start no thread."""

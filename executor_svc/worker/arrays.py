@@ -119,7 +119,7 @@ def _cast(tensor: Tensor, dtype: str) -> Tensor:
     flat = np.frombuffer(tensor.data, storage(tensor.dtype))
     if is_inexact(tensor.dtype) and not is_inexact(dtype):
         # Scaled and clipped, so that small values stay varied and none is undefined.
-        flat = np.clip(np.nan_to_num(flat.real) * 3, -100, 100)
+        flat = np.minimum(np.maximum(np.where(np.isnan(flat.real), 0, flat.real) * 3, -100), 100)
         flat = np.abs(flat) if int_limits(dtype)[0] == 0 else flat
     elif category(dtype) == "complex" and category(tensor.dtype) != "complex":
         flat = flat + 0.5j * np.nan_to_num(flat[::-1].astype("float64"))

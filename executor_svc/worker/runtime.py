@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import random
 import re
@@ -53,8 +54,6 @@ class Runtime:
         self.ask: Callable[[object], Outcome] = lambda question: Outcome(Status.NOT_RUN)
         self._state: object = None
         self._started = False
-        self._internal_error = re.compile(adapter.internal_error)
-        self._out_of_memory = re.compile(adapter.out_of_memory)
 
     def start(self, as_users_would: bool) -> None:
         if not self._started:
@@ -114,11 +113,8 @@ class Runtime:
             message = str(error)[:_MAX_MESSAGE]
         except Exception:
             message = ""
-        status = Status.EXCEPTION
-        if isinstance(error, MemoryError) or self._out_of_memory.search(message):
-            status = Status.OUT_OF_MEMORY
-        elif self._internal_error.search(message):
-            status = Status.INTERNAL_ASSERT
+        is_starved = isinstance(error, MemoryError)
+        status = Status.OUT_OF_MEMORY if is_starved else _status_of(self.adapter, message)
         return Outcome(status, None, type(error).__name__, message)
 
     def _global_state(self) -> object:
@@ -160,6 +156,15 @@ class SideElsewhere(Side):
         call = without_unset(self.expr, arguments)
         with_frames = self.runtime.board.cells[WANTS_FRAMES]
         return self.runtime.ask((self._setting, (call, arguments, seconds, with_frames)))
+
+
+@functools.lru_cache(4096)
+def _status_of(adapter: Adapter, message: str) -> Status:
+    """The same messages keep coming, and searching one takes as long as a quick call."""
+    if re.search(adapter.out_of_memory, message):
+        return Status.OUT_OF_MEMORY
+    is_internal = re.search(adapter.internal_error, message)
+    return Status.INTERNAL_ASSERT if is_internal else Status.EXCEPTION
 
 
 def not_run(error: BaseException) -> Outcome:

@@ -74,11 +74,16 @@ def _side(source: Side, style: TwinStyle, form: str, inputs: list[str]) -> Call:
     if style is TwinStyle.TRANSFORM:
         return call(call(helper, Lambda(tuple(inputs), plain)), *operands)
     if style is TwinStyle.REFERENCE:
-        return Call(call(helper, source.api.reference), plain.args)
+        # At the same position, another library may well have another option.
+        args = (
+            arg if arg.spread or source.by_name[arg.name].required else Arg(arg.value, arg.name)
+            for arg in plain.args
+        )
+        return Call(call(helper, source.api.reference), tuple(args))
     if style is TwinStyle.OUT:
-        args = tuple(arg for arg in plain.args if arg.name != _OUT)
-        into = Call(plain.function, (*args, Arg(Param(_OUT), _OUT)))
-        return call(helper, Lambda((_OUT,), into), Call(plain.function, args))
+        others = tuple(arg for arg in plain.args if arg.name != _OUT)
+        into = Call(plain.function, (*others, Arg(Param(_OUT), _OUT)))
+        return call(helper, Lambda((_OUT,), into), Call(plain.function, others))
     values: dict[str, Expr] = {name: Param(name) for name in source.by_name}
     values |= {operand.name: call(helper, operand) for operand in operands}
     return invocation(source.api.name, source.signature, values)

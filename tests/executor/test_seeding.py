@@ -39,7 +39,10 @@ def test_a_billion_elements_are_scaled_down_and_bad_calls_are_counted(toy):
         call(Name("toy.absent"), huge),
         call(Name("toy.add"), huge),
     )
-    assert [seed.arguments["x"].shape for seed in seeds] == [(3, 3, 3)]
+    assert [(seed.api, seed.origin, seed.arguments["x"].shape) for seed in seeds] == [
+        ("toy.add", "user", (3, 3, 3)),
+        ("toy.pad", "crash", (3, 3, 3)),
+    ]
     assert rejected == {
         "the call ended in a crash": 1,
         "the library has no such API": 1,

@@ -59,6 +59,13 @@ def test_a_single_call_is_checked_by_itself(toy, name, level, fault):
     assert len({found.fingerprints for found in findings}) == 1
 
 
+def test_a_crash_while_seeds_are_guessed_is_a_finding(toy, tmp_path):
+    assert [seed.origin for seed in toy.seeds["toy.fuse"]] == ["crash"]
+    (found,) = toy.findings("toy.fuse", count=1)[:1]
+    assert (found.level, found.fault, found.category) == (Level.BUG, Fault.CRASH, MISSING_CHECK)
+    assert run_script(found.reproducer, tmp_path) == -11
+
+
 def test_a_hang_on_small_input_is_a_suspect(toy):
     (found,) = toy.findings("toy.roll", count=120)
     assert (found.level, found.title) == (Level.SUSPECT, "toy.roll does not return with steps=-2")

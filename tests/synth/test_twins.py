@@ -27,7 +27,7 @@ PLAIN = "f(a, rest, dim, mask, out=out)"
         (TwinStyle.FUNCTION, {"h": f"h(lambda a: {PLAIN}, a)"}),
         (TwinStyle.TRANSFORM, {"h": f"h(lambda a: {PLAIN})(a)"}),
         (TwinStyle.OUT, {"h": f"h(lambda out: {PLAIN}, f(a, rest, dim, mask))"}),
-        (TwinStyle.REFERENCE, {"h": "h('numpy.f')(a, rest, dim, mask, out=out)"}),
+        (TwinStyle.REFERENCE, {"h": "h('numpy.f')(a, rest, dim=dim, mask=mask, out=out)"}),
     ],
 )
 def test_each_style(style, expected):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from deeprel.model.api import Seed
+from deeprel.model.api import DEADLY, Seed
 from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from deeprel.model.jobs import FuzzRequest
 from executor_svc.worker import arrays
@@ -24,6 +24,7 @@ from executor_svc.worker.fuzzing.moves import (
     moves_for,
     redrawn,
 )
+from executor_svc.worker.judging.validity import changes_of
 
 # What the board's flags say of each case of the systematic pass.
 ACCEPTED, REJECTED = 1, 2
@@ -46,7 +47,8 @@ class Cases:
         self._adapter = adapter
         self._request = request
         self._flags = flags
-        self._parents = [*request.seeds, *request.corpus]
+        self._seeds = [seed for seed in request.seeds if seed.origin != DEADLY] or request.seeds
+        self._parents = [*self._seeds, *request.corpus]
         self._moves: dict[int, list[Move]] = {}
         self._rejected: frozenset[str] | None = None
         self._random = Random(0)
@@ -62,7 +64,7 @@ class Cases:
             return self._slow(index)
         random.seed(request.random_seed * 1_000_003 + index)
         if request.paper:
-            seed = random.choice(request.seeds)
+            seed = random.choice(self._seeds)
             mutated = freefuzz.mutated(seed.arguments, request.pool, self._adapter.dtypes, random)
             return Case(seed, *mutated, is_random=True)
         if index < len(self._planned):
@@ -71,8 +73,8 @@ class Cases:
 
     def _systematic(self) -> list[tuple[Seed, tuple[Move, ...]]]:
         """Later seeds add only the moves that earlier ones of their signature lacked."""
-        seeds = self._request.seeds
-        planned: list[tuple[Seed, tuple[Move, ...]]] = [(seed, ()) for seed in seeds]
+        seeds = self._seeds
+        planned: list[tuple[Seed, tuple[Move, ...]]] = [(seed, ()) for seed in self._request.seeds]
         done: dict[object, set[str]] = {}
         for place, seed in enumerate(seeds):
             labels = done.setdefault((seed.signature, place if place < _FULL_SEEDS else 0), set())
@@ -141,7 +143,7 @@ class Cases:
         # Tied moves go last, so that they also cover the arguments that the others set.
         for move in sorted(moves, key=lambda move: move.label[0] == "*"):
             arguments = move.change(arguments, self._random)
-        return Case(seed, arguments, tuple(move.label for move in moves), is_random)
+        return Case(seed, arguments, changes_of(seed, [move.label for move in moves]), is_random)
 
     def _rejected_labels(self) -> frozenset[str]:
         if self._rejected is None:

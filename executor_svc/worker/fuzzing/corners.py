@@ -19,11 +19,6 @@ Corner = tuple[str, Expr]
 
 # Classes that may ask for a huge result or an endless loop.
 EXTREME_CLASSES = ("extreme", "special", "huge", "large", "inf", "nan", "masked")
-MAYBE_INVALID_CLASSES = (
-    *("negative", "zero", "out-of-range", "extreme", "empty", "0-d", "rank", "shape", "length"),
-    *("borrowed", "random", "type", "special", "nan", "inf", "huge", "large", "negatives"),
-    *("masked", "empty-text"),
-)
 # The ends of labels for input that is invalid for all relatives if it is for one.
 OUT_OF_RANGE = (":negative", ":zero", ":out-of-range")
 _EXTREME = (2**31 - 1, 2**31, 2**62, 2**63 - 1, -(2**31), -(2**63))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator
 from random import Random
@@ -75,7 +76,8 @@ def moves_for(adapter: Adapter, signature: Signature, arguments: Arguments) -> l
         if parameter.name not in UNTOUCHED and not parameter.name.startswith("_")
     ]
     if context.lead:
-        streams += [_shape_moves(arguments, context.lead), _content_moves(context.lead, context)]
+        refills = _content_moves(context.lead.dtype, context.shape[-1:], context.dtypes)
+        streams += [_shape_moves(arguments, context.lead), iter(refills)]
     if sum(type(node) is int for node in walk(list(arguments.values()))) > 1:
         corner = {"zero": 0, "negative": -1, "extreme": 2**62}
         streams.append(Move(f"*:{name}", _all_integers(n)) for name, n in corner.items())
@@ -160,26 +162,28 @@ def _shape_moves(arguments: Arguments, lead: Tensor) -> Iterator[Move]:
         yield Move("*:extreme", _reshaping((0, *lead.shape[1:-1], 2**31)))
 
 
-def _content_moves(lead: Tensor, context: Context) -> Iterator[Move]:
+@functools.lru_cache(512)
+def _content_moves(own: str, last_axis: tuple[int, ...], dtypes: tuple[str, ...]) -> list[Move]:
     """Every flavour in the seed's dtype, every dtype, then the hard flavours in each dtype."""
-    if arrays.category(lead.dtype) == "other":
-        return
-    others = [dtype for dtype in context.dtypes if dtype != lead.dtype]
-    for flavour, dtype in itertools.zip_longest(contents.flavours(lead.dtype), others):
+    if arrays.category(own) == "other":
+        return []
+    others, moves = [dtype for dtype in dtypes if dtype != own], []
+    for flavour, dtype in itertools.zip_longest(contents.flavours(own), others):
         if flavour:
-            yield Move(f"*:{flavour}", _filling(flavour))
+            moves.append(Move(f"*:{flavour}", _filling(flavour)))
         if dtype:
-            yield Move(f"*:dtype-{dtype}", _retyping(dtype))
-    for dtype in (lead.dtype, *others):
+            moves.append(Move(f"*:dtype-{dtype}", _retyping(dtype)))
+    for dtype in (own, *others):
         for flavour in ("special", "ordinary", "large", "huge", "halves"):
             if flavour in contents.flavours(dtype) and arrays.category(dtype) != "quantized":
                 change = _chain(_retyping(dtype), _lengthened, _filling(flavour))
-                yield Move(f"*:long-{dtype}:{flavour}", change)
+                moves.append(Move(f"*:long-{dtype}:{flavour}", change))
     for dtype in ("int64", "complex64", "bool"):
         if dtype in others:
-            empty = _resizing(lead.shape[-1], 0) if lead.shape else _reshaping((0,))
-            yield Move(f"*:{dtype}:empty", _chain(_retyping(dtype), empty))
-            yield Move(f"*:{dtype}:0-d", _chain(_retyping(dtype), _reshaping(())))
+            empty = _resizing(last_axis[0], 0) if last_axis else _reshaping((0,))
+            moves.append(Move(f"*:{dtype}:empty", _chain(_retyping(dtype), empty)))
+            moves.append(Move(f"*:{dtype}:0-d", _chain(_retyping(dtype), _reshaping(()))))
+    return moves
 
 
 def _chain(*changes: Change) -> Change:
@@ -200,7 +204,8 @@ def _retyping(dtype: str) -> Change:
         lead = lead_tensor(arguments)
         old = lead.dtype if lead else dtype
         changed = each_tensor(arguments, lambda t: arrays.cast(t, dtype) if t.dtype == old else t)
-        return {k: DType(dtype) if v == DType(old) else v for k, v in changed.items()}
+        named = (k for k, v in arguments.items() if type(v) is DType and v.name == old)
+        return changed | dict.fromkeys(named, DType(dtype))
 
     return change
 

@@ -20,6 +20,7 @@ from executor_svc.worker.fuzzing.tally import Tally
 from executor_svc.worker.fuzzing.varied import varied_inputs
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
+from executor_svc.worker.judging.validity import changes_of
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding.admit import Effort, make_seed
 
@@ -88,7 +89,7 @@ class Verifier:
                 given.seed.signature,
                 given.arguments,
                 given.seed.arguments,
-                (given.change,) if given.change else (),
+                changes_of(given.seed, [given.change] if given.change else []),
                 relation,
                 on_right=relation is not None,
             )

@@ -20,7 +20,11 @@ def fault_of(outcome: Outcome) -> tuple[Fault, str] | None:
     """The fault that an outcome is by itself, with its symptom."""
     if outcome.status is Status.SUCCESS:
         value = outcome.value
-        if type(value) is Tensor and value.data:
+        members = value if type(value) is tuple else (value,)
+        for item in members:
+            if type(item) is not Tensor or not item.data:
+                break
+        else:
             return None
         if any(min(tensor.shape, default=0) < 0 for tensor in tensors_in(value)):
             return Fault.INVALID_OUTPUT, "negative dimension"

@@ -17,7 +17,7 @@ from executor_svc.worker.judging.elementwise import is_elementwise
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
-_SAME_ALGORITHM = ("layout", "length", "out")
+SAME_ALGORITHM = ("layout", "length", "out")
 # These run other code, which need not treat invalid input as the plain call does.
 UNCHECKING = ("compiled", "batched", "reference")
 _REORDERING = ("layout", "length", "out", "batched", "backend")
@@ -149,7 +149,7 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
     ):
         return True
     if conflict.features & {"huge", "tiny", "extreme integer"}:
-        if conflict.twin in _SAME_ALGORITHM and simple:
+        if conflict.twin in SAME_ALGORITHM and simple:
             return is_complex
         return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
     scalars = [v for v in conflict.arguments.values() if type(v) in (int, float)]
@@ -197,7 +197,7 @@ def _has_scalars(conflict: Conflict) -> bool:
 def _wraps_around(conflict: Conflict) -> bool:
     """A step in a narrow integer type wraps around, and no library promises otherwise."""
     integers = [t for t in conflict.inputs if arrays.category(t.dtype) == "int"]
-    if conflict.twin in _SAME_ALGORITHM or not integers:
+    if conflict.twin in SAME_ALGORITHM or not integers:
         return False
     if "integer limit" in conflict.features or "extreme integer" in conflict.features:
         is_one_step = Trait.ELEMENTWISE in conflict.traits and conflict.has_exact_result

@@ -11,13 +11,13 @@ from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.relation import Relation
 from executor_svc.worker.board import SLOT, SOURCE, WANTS_FRAMES, Death
-from executor_svc.worker.fuzzing.corners import MAYBE_INVALID_CLASSES
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
 from executor_svc.worker.judging.status import explain_status
+from executor_svc.worker.judging.validity import may_be_invalid
 from executor_svc.worker.runtime import Runtime, Side
 
 
@@ -92,7 +92,7 @@ def _alone(side: Side, trial: Trial) -> Observation:
 def _why_unstable(side: Side, trial: Trial, path: tuple[int | str, ...]) -> str:
     if checks.is_by_product(trial.api, path):
         return "internal result"
-    if any(change.endswith(MAYBE_INVALID_CLASSES) for change in trial.changes):
+    if may_be_invalid(trial.changes):
         return ""
     # On valid input, a result that varies under one heap fill comes from a generator of its own.
     side.runtime.seed(1)

@@ -12,11 +12,10 @@ from executor_svc.worker.fuzzing.cases import ACCEPTED, Cases
 from executor_svc.worker.judging import checks
 from executor_svc.worker.judging.features import EXTREME, features
 from executor_svc.worker.judging.pair import source_sides
+from executor_svc.worker.judging.validity import GUESS
 from executor_svc.worker.runtime import Runtime, SpoiledError
 
 _SECONDS = 0.5
-# Stands among the changes of a sample whose seed nobody has vouched for.
-GUESS = "*:guess"
 _GUESSED = ("guess", "sibling", "relation")
 _MAX_BYTES = 1 << 16
 

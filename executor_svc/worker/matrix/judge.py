@@ -17,14 +17,12 @@ from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair, source_sides
-from executor_svc.worker.matrix.draw import GUESS
+from executor_svc.worker.judging.validity import GUESS, is_surely_valid
 from executor_svc.worker.runtime import Runtime, Side, SpoiledError
 
 REJECTS, CRASHES = "rejects", "crashes"
 _DOUBTFUL = "doubtful input"
 _SECONDS = 3.0
-# That an older release accepted a call does not make it valid. These changes to a seed leave it so.
-_KEEPS_VALID = re.compile(r"^\*:dtype-\w+$|^dtype:|:choice$")
 _STEADY_RUNS = 6
 _OF_CONTENTS = ("values", "nan", "inf")
 _ADDRESS_OR_PATH = re.compile(r"0x[0-9a-f]{4}|/\w+/")
@@ -65,7 +63,8 @@ def judge_samples(
         outcome = side.run(sample.arguments)
         if outcome.status in (Status.EXCEPTION, Status.INTERNAL_ASSERT):
             lacks_kernel = re.search(runtime.adapter.missing_kernel, outcome.message)
-            excuse = "" if all(map(_KEEPS_VALID.search, sample.changes)) else _DOUBTFUL
+            # That an older release accepted a call does not make it valid.
+            excuse = "" if is_surely_valid(sample.changes) else _DOUBTFUL
             if lacks_kernel and request.reference.device != runtime.adapter.device:
                 excuse = "unsupported on the device"
             yield place, REJECTS, excuse, outcome

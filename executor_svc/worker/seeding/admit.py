@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from deeprel.model.api import Api, ApiKind, Seed, called_api, invocation
+from deeprel.model.api import DEADLY, Api, ApiKind, Seed, called_api, invocation
 from deeprel.model.expr import Arguments, Attr, Call, Expr, Name, kind_of, tensors_in
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker import arrays
-from executor_svc.worker.board import Death
+from executor_svc.worker.board import CALLING, Death
 from executor_svc.worker.judging.compare import is_informative
 from executor_svc.worker.runtime import Runtime, Side, SpoiledError
 from executor_svc.worker.seeding.binding import bindings
 from executor_svc.worker.seeding.scaling import smaller_forms, with_contents
 
-# Seeding jobs yield (SEED, seed), (CALL, literal call), (REFUSED, API name, reason) and
-# (WARNING, text).
-SEED, CALL, REFUSED, WARNING = "seed", "call", "refused", "warning"
+# Seeding jobs yield (SEED, seed), (CALL, literal call), (REFUSED, API name, reason),
+# (WARNING, text) and (TRYING, seed), for a call that may be the one that crashes.
+SEED, CALL, REFUSED, WARNING, TRYING = "seed", "call", "refused", "warning", "trying"
 Event = tuple[Any, ...]
 
+CRASHED = "the call ended in a crash"
 CHANGES_STATE = "it changes settings of the whole process"
 # The result kind of a seed whose result holds nothing to compare.
 NO_RESULT = "none"
@@ -45,13 +46,18 @@ def admit_calls(
     runtime: Runtime, payload: tuple[list[Expr], str], deaths: list[Death]
 ) -> Iterator[Event]:
     calls, origin = payload
+    named = {name: api for api in runtime.catalog.values() for name in (api.name, *api.aliases)}
     if deaths and deaths[-1].outcome.status is not Status.NOT_RUN:
-        yield REFUSED, called_api(calls[deaths[-1].step]), refusal(deaths[-1].outcome)
-    by_alias = {alias: api for api in runtime.catalog.values() for alias in api.aliases}
+        deadly = calls[deaths[-1].step]
+        name = called_api(deadly)
+        if deaths[-1].stage == CALLING:
+            yield trying(named[name], *next(_forms(named[name], deadly)))
+            name = named[name].name
+        yield REFUSED, name, refusal(deaths[-1].outcome)
     runtime.board.allow(_SECONDS)
     for call in runtime.board.steps(calls, deaths):
         name = called_api(call)
-        api = runtime.catalog.get(name) or by_alias.get(name)
+        api = named.get(name)
         if api is None or type(call) is not Call:
             yield REFUSED, name, "the library has no such API"
         elif api.skip_reason:
@@ -67,6 +73,10 @@ def refusal(outcome: Outcome) -> str:
         return f"the call ended in a {outcome.status.value}".replace("a out", "an out")
     first_line = outcome.message.strip().partition("\n")[0]
     return f"the call raised {outcome.error}: {first_line[:160]}"
+
+
+def trying(api: Api, signature: int, arguments: Arguments) -> Event:
+    return TRYING, Seed(api.name, signature, arguments, DEADLY, NO_RESULT)
 
 
 def attempt(runtime: Runtime, api: Api, signature: int, arguments: Arguments) -> Outcome:
@@ -129,19 +139,24 @@ def _attributes(runtime: Runtime, call: Call) -> tuple[str, ...]:
         return ()
 
 
-def _admit(runtime: Runtime, api: Api, call: Call, origin: str) -> Iterator[Event]:
-    reason = "the arguments fit no signature"
-    effort = Effort(_EFFORT_SECONDS)
+def _forms(api: Api, call: Call) -> Iterator[tuple[int, Arguments]]:
     for signature, given in itertools.islice(bindings(api, call), _MAX_BINDINGS):
-        reason = "the tensors are too large"
         for form in smaller_forms(given):
-            for arguments in with_contents(form):
-                if effort.is_spent():
-                    yield REFUSED, api.name, "the call is too slow"
-                    return
-                outcome = attempt(runtime, api, signature, arguments)
-                if outcome.status is Status.SUCCESS:
-                    yield from accepted(runtime, api, signature, arguments, origin)
-                    return
-                reason = refusal(outcome)
+            yield from ((signature, arguments) for arguments in with_contents(form))
+
+
+def _admit(runtime: Runtime, api: Api, call: Call, origin: str) -> Iterator[Event]:
+    reason, effort = "", Effort(_EFFORT_SECONDS)
+    for signature, arguments in _forms(api, call):
+        if effort.is_spent():
+            reason = "the call is too slow"
+            break
+        outcome = attempt(runtime, api, signature, arguments)
+        if outcome.status is Status.SUCCESS:
+            yield from accepted(runtime, api, signature, arguments, origin)
+            return
+        reason = refusal(outcome)
+    if not reason:
+        fits = any(bindings(api, call))
+        reason = "the tensors are too large" if fits else "the arguments fit no signature"
     yield REFUSED, api.name, reason

@@ -16,7 +16,15 @@ from executor_svc.worker.judging.compare import is_informative
 from executor_svc.worker.judging.crashlog import scrub
 from executor_svc.worker.runtime import Runtime
 from executor_svc.worker.seeding import repair, values
-from executor_svc.worker.seeding.admit import REFUSED, Effort, Event, accepted, attempt, refusal
+from executor_svc.worker.seeding.admit import (
+    REFUSED,
+    Effort,
+    Event,
+    accepted,
+    attempt,
+    refusal,
+    trying,
+)
 
 # An API's name, its siblings' seeds, values that other APIs' seeds give to parameters of the same
 # name, and how many guesses it gets.
@@ -117,6 +125,8 @@ class Guesser:
                 trial, starts, stale = self._start(parameters, starts), starts + 1, 0
             else:
                 trial = self._changed(parameters, current, message)
+            if self._deaths:
+                self._runtime.emit(trying(self._api, index, trial))
             outcome = attempt(self._runtime, self._api, index, trial)
             if outcome.status is Status.SUCCESS:
                 if is_informative(outcome.value) or fallback is not None or step > 10:

@@ -73,9 +73,12 @@ BUG_TEMPLATE = """\
 $reason
 
 ```python
-$reproducer```
+$reproducer
+```
 
+```text
 $evidence
+```
 
 ### System info (python version, jaxlib version, accelerator, etc.)
 

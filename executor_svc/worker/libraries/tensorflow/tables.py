@@ -126,9 +126,12 @@ $reason
 ### Standalone code to reproduce the issue
 
 ```python
-$reproducer```
+$reproducer
+```
 
 ### Relevant log output
 
+```text
 $evidence
+```
 """

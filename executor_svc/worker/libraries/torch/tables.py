@@ -127,9 +127,12 @@ BUG_TEMPLATE = """\
 $reason
 
 ```python
-$reproducer```
+$reproducer
+```
 
+```text
 $evidence
+```
 
 ### Versions
 
