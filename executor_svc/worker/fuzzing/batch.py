@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from deeprel.model.api import Seed
-from deeprel.model.expr import Arguments, Tensor
+from deeprel.model.expr import Tensor
 from deeprel.model.finding import Fault, Outcome, Status
 from deeprel.model.jobs import Counts, FuzzRequest, FuzzResponse
 from executor_svc.worker.board import CALLING, INDEX, MAX_RELATIONS, SLOT, SOURCE, Death
@@ -95,7 +95,8 @@ class Batch:
                 if not self.notes.has_dropped(owner(pair)):
                     self._pairs[relation.signature].append((slot, pair))
         self._repeatable = checks.UNREPEATABLE.isdisjoint(request.source.traits)
-        self._identities: set[int] = set()
+        # Whether the source accepted each random case so far.
+        self._accepted: dict[int, bool] = {}
         self._novel: dict[str, Case] = {}
 
     def try_case(self, index: int) -> None:
@@ -104,15 +105,28 @@ class Batch:
         counts[CASES] += 1
         case = self._drawn(index)
         self._allow(case)
-        if case.is_random:
+        if not case.is_random:
+            valid = self._run(index, case)
+        else:
             counts[RANDOM] += 1
-            counts[RANDOM_DISTINCT] += self._is_distinct(case.arguments)
+            identity = _identity(case)
+            if identity not in self._accepted:
+                counts[RANDOM_DISTINCT] += 1
+                self._accepted[identity] = self._run(index, case)
+            valid = self._accepted[identity]
+        counts[VALID] += valid
+        counts[RANDOM_VALID] += valid and case.is_random
+
+    def _run(self, index: int, case: Case) -> bool:
         outcome = self._sides[case.seed.signature].run(case.arguments)
         valid = outcome.status is Status.SUCCESS
         if index < self.cases.systematic:
-            board.flags[index] = ACCEPTED if valid else REJECTED
-        counts[VALID] += valid
-        counts[RANDOM_VALID] += valid and case.is_random
+            self.board.flags[index] = ACCEPTED if valid else REJECTED
+        self._check(index, case, outcome)
+        return valid
+
+    def _check(self, index: int, case: Case, outcome: Outcome) -> None:
+        valid = outcome.status is Status.SUCCESS
         self.screen.check_promises(case, outcome)
         if not valid and outcome.status is not Status.EXCEPTION:
             self.screen.check_alone(case, outcome)
@@ -200,14 +214,6 @@ class Batch:
         else:
             self.board.allow(EXTREME_SECONDS if _is_extreme(case) else SECONDS)
 
-    def _is_distinct(self, arguments: Arguments) -> bool:
-        values = [
-            (v.shape, v.dtype, v.data) if type(v) is Tensor else repr(v) for v in arguments.values()
-        ]
-        before = len(self._identities)
-        self._identities.add(hash((*arguments, *values)))
-        return len(self._identities) > before
-
     def _consider_keeping(self, case: Case, outcome: Outcome) -> None:
         lead, result = lead_tensor(case.arguments), outcome.value
         if lead is None or not 0 < lead.size <= 256 or _is_extreme(case):
@@ -255,6 +261,11 @@ class Batch:
                     self.board.agreed[slot] += 1
                 elif not case.is_random or self.screen.is_steady(case, outcome):
                     self.screen.compare_values(case, pair, found)
+
+
+def _identity(case: Case) -> int:
+    values = [v if type(v) is Tensor else repr(v) for v in case.arguments.values()]
+    return hash((case.seed.signature, *case.arguments, *values))
 
 
 def _is_extreme(case: Case) -> bool:
