@@ -88,13 +88,6 @@ def ends_soon(test: Callable[[], None]) -> bool:
 
 def rate(runtime: Runtime, request: FuzzRequest) -> float:
     runtime.start(as_users_would=True)
-    sides = [
-        (
-            as_code(runtime, pair.left.expr, arguments),
-            as_code(runtime, pair.right.expr, {**pair.right.defaults, **arguments}),
-        )
-        for pair, arguments in pair_tests(runtime, request)
-    ]
 
     is_torch = runtime.adapter.prefix == "torch"
     equal = runtime.adapter.module.equal if is_torch else np.array_equal
@@ -109,7 +102,14 @@ def rate(runtime: Runtime, request: FuzzRequest) -> float:
         except Exception:
             pass
 
-    sides = [pair for pair in sides if ends_soon(partial(run, *pair))]
+    # A campaign, too, drops a partner that hangs.
+    by_pair: dict[Pair, list[tuple[Callable[[], Any], Callable[[], Any]]]] = {}
+    for pair, arguments in pair_tests(runtime, request):
+        left = as_code(runtime, pair.left.expr, arguments)
+        right = as_code(runtime, pair.right.expr, {**pair.right.defaults, **arguments})
+        by_pair.setdefault(pair, []).append((left, right))
+    ending = (own for own in by_pair.values() if all(ends_soon(partial(run, *t)) for t in own))
+    sides = [test for own in ending for test in own]
     tests, started = 0, time.process_time()
     while sides and time.process_time() - started < SECONDS:
         for left, right in sides:

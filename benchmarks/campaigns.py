@@ -1,48 +1,107 @@
 """Runs the real command for the other benchmarks, and watches it from outside."""
 
+import argparse
 import json
+import re
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 DEEPREL = str(Path(sys.executable).with_name("deeprel"))
+Json = dict[str, Any]
+
 _SAMPLE_SECONDS = 2
+_POLL_SECONDS = 0.1
+_CASES = re.compile(r"([\d,]+) cases? \(")
 
 
 @dataclass
 class Run:
-    report: dict[str, Any] = field(default_factory=dict)
+    """Each series has the seconds since the command began, and a value."""
+
+    report: Json = field(default_factory=dict)
     seconds: float = 0.0
-    # Seconds since the start, with the memory of all its processes. Shared pages count once.
+    progress: list[tuple[float, str]] = field(default_factory=list)
+    # Of all its processes. Shared pages count once.
     memory: list[tuple[float, int]] = field(default_factory=list)
+    store: list[tuple[float, int]] = field(default_factory=list)
 
     @property
-    def stats(self) -> dict[str, Any]:
+    def stats(self) -> Json:
         return dict(self.report["stats"])
 
     @property
     def peak_gigabytes(self) -> float:
         return max(size for _, size in self.memory) / 1e9
 
+    @property
+    def cases(self) -> list[tuple[float, int]]:
+        found = ((seconds, _CASES.search(line)) for seconds, line in self.progress)
+        return [(seconds, int(match[1].replace(",", ""))) for seconds, match in found if match]
 
-def fuzz(library: str, workdir: str, *options: str) -> Run:
-    command = [DEEPREL, "fuzz", library, "--workdir", workdir, *options]
-    run, started = Run(), time.monotonic()
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                tree = [process, *process.children(recursive=True)]
-                size = sum(member.memory_full_info().pss for member in tree)
-                run.memory.append((time.monotonic() - started, size))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(_SAMPLE_SECONDS)
-    run.seconds = time.monotonic() - started
-    report = [DEEPREL, "report", "--format", "json", "--workdir", workdir]
+    def first_line(self, pattern: str) -> float:
+        """When it was on the screen."""
+        shown = (seconds for seconds, line in self.progress if re.search(pattern, line))
+        return next(shown, float("nan"))
+
+
+def fuzz(library: str, workdir: Path, *options: str) -> Run:
+    """A workdir that holds the same run already is only read, so benchmarks can share one."""
+    command = [DEEPREL, "fuzz", library, f"--workdir={workdir}", *options]
+    record = workdir / "run.json"
+    if record.exists() and (kept := json.loads(record.read_text())).pop("options") == [*options]:
+        return Run(**kept)
+    workdir.mkdir(parents=True, exist_ok=True)
+    run = _watched([*command, "--fresh"], workdir)
+    report = [DEEPREL, "report", "--format=json", f"--workdir={workdir}"]
     run.report = json.loads(subprocess.run(report, capture_output=True, check=True).stdout)
+    record.write_text(json.dumps({"options": options, **asdict(run)}))
     return run
+
+
+def add_keep_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep", type=Path, help="a folder for the workdirs, to use them again")
+
+
+@contextmanager
+def workdirs(keep: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as temporary:
+        yield keep or Path(temporary)
+
+
+def _watched(command: list[str], workdir: Path) -> Run:
+    run, started, log = Run(), time.monotonic(), workdir / "progress.log"
+    with (
+        log.open("w") as written,
+        log.open() as lines,
+        psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=written) as process,
+    ):
+        while process.poll() is None:
+            time.sleep(_POLL_SECONDS)
+            run.seconds = time.monotonic() - started
+            run.progress += [(run.seconds, line) for line in lines.readlines()]
+            if run.seconds > len(run.memory) * _SAMPLE_SECONDS:
+                run.memory.append((run.seconds, _memory(process)))
+                with suppress(OSError):
+                    size = sum(file.stat().st_size for file in workdir.glob("deeprel.db*"))
+                    run.store.append((run.seconds, size))
+        if process.returncode:
+            sys.exit(f"The campaign failed:\n{log.read_text()[-2000:]}")
+    return run
+
+
+def _memory(process: psutil.Process) -> int:
+    size = 0
+    with suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.Error):
+                size += member.memory_full_info().pss
+    return size

@@ -6,10 +6,9 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from campaigns import fuzz
+from campaigns import fuzz, workdirs
 
 from coordinator.cli.local import local_coordinator
 from deeprel.model import codec
@@ -21,8 +20,8 @@ from deeprel.wire import from_proto
 NAMED = {"torch": ("torch.det", "torch.kthvalue", "torch.cumsum"), "tensorflow": ()}
 
 
-def bare_rates(library: str, workdir: str, sources: list[str]) -> dict[str, float]:
-    with local_coordinator(Path(workdir), "") as client:
+def bare_rates(library: str, workdir: Path, sources: list[str]) -> dict[str, float]:
+    with local_coordinator(workdir, "") as client:
         requests = [
             FuzzRequest(
                 from_proto(entry.api, Api),
@@ -36,7 +35,7 @@ def bare_rates(library: str, workdir: str, sources: list[str]) -> dict[str, floa
             for name in sources
             for entry in client.seeds(api=name)
         ]
-    Path(workdir, "requests").write_text(codec.dumps(requests))
+    (workdir / "requests").write_text(codec.dumps(requests))
     command = [
         sys.executable,
         Path(__file__).resolve().with_name("bare_loop.py"),
@@ -52,13 +51,13 @@ def bare_rates(library: str, workdir: str, sources: list[str]) -> dict[str, floa
 
 
 def covered_apis(library: str) -> list[str]:
-    with tempfile.TemporaryDirectory() as workdir:
-        apis = fuzz(library, workdir, "--budget=30s").report["apis"]
+    with workdirs() as workdir:
+        apis = fuzz(library, workdir, "--budget=15s").report["apis"]
     return sorted(a["name"] for a in apis if a["status"] == "covered" and not a["round"])
 
 
 def measure(label: str, library: str, sources: list[str], budget: str) -> None:
-    with tempfile.TemporaryDirectory() as workdir:
+    with workdirs() as workdir:
         options = [f"--budget={budget}", "--workers=2", *(f"--api={name}" for name in sources)]
         run = fuzz(library, workdir, *options)
         rates = bare_rates(library, workdir, sources)
@@ -70,7 +69,7 @@ def measure(label: str, library: str, sources: list[str], budget: str) -> None:
     distinct = stats["random_distinct_cases"] / stats["random_cases"]
     print(
         f"{label:16}{rate:9,.0f}{bare:11,.0f}{rate / bare:7.0%}{valid:7.0%}{distinct:10.0%}"
-        f"{run.peak_gigabytes:6.1f} GB",
+        f"{run.peak_gigabytes:6.1f} GB" + f"  ({len(rates)} bare loops ended)" * (len(sources) > 1),
         flush=True,
     )
 
@@ -78,9 +77,9 @@ def measure(label: str, library: str, sources: list[str], budget: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", choices=NAMED)
-    parser.add_argument("--budget", default="30s", help="for each named API")
+    parser.add_argument("--budget", default="25s", help="for each named API")
     parser.add_argument("--random", type=int, default=50, help="how many APIs to draw")
-    parser.add_argument("--random-budget", default="90s", help="for all of those")
+    parser.add_argument("--random-budget", default="60s", help="for all of those")
     options = parser.parse_args()
     print(f"{'':18}deeprel  bare loop  ratio  valid  distinct   memory")
     for name in NAMED[options.library]:

@@ -1,5 +1,6 @@
 """The folder for what can be computed again."""
 
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -12,10 +13,8 @@ def cache_folder(*parts: str) -> Path:
 
 def write_cached(path: Path, content: bytes) -> None:
     """Writes all or nothing. A cache that cannot be written only costs time, so it is no error."""
-    try:
+    with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(content)
-        os.replace(file.name, path)
-    except OSError:
-        pass
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            Path(folder, path.name).write_bytes(content)
+            Path(folder, path.name).replace(path)

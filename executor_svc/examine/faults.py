@@ -26,6 +26,8 @@ def judge_alone(case: Examined) -> Finding:
     finding = Finding(
         (mark,), Level.BUG, trial.fault, (culprit,), twin=relation.twin if relation else ""
     )
+    if relation and relation.twin == "reference" and case.own_witness and trial.on_right:
+        return replace(finding, level=Level.NOISE, category="a fault of the reference")
     if trial.fault in (Fault.CRASH, Fault.INTERNAL_ASSERT):
         return _fatal(case, replace(finding, causes=alike), when)
     if trial.fault is Fault.DOC:

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from deeprel.model.api import Trait
-from deeprel.model.relation import RelationKind
+from deeprel.model.api import Trait, plain_call
+from deeprel.model.expr import Name, Param, call
+from deeprel.model.relation import Relation, RelationKind
 
 
 @pytest.mark.parametrize(
@@ -69,3 +70,20 @@ def test_the_published_mutations_find_the_crash_too(toy):
     response = toy.fuzz(source, count=200, paper=True, pool={"width": [3]})
     assert response.counts.random_cases == 200
     assert response.disagreements[0].arguments["width"] < 0
+
+
+def test_the_paper_preset_makes_no_call_twice_in_a_case(toy):
+    source, verified = toy.verify("toy.plus", "toy.add")
+    (relation,) = verified.relations
+    own = replace(relation, right=plain_call(source, 0))
+    response = toy.fuzz(source, (own, relation, relation), count=300, paper=True)
+    assert [count > 0 for count in response.agreed] == [False, True, False]
+    assert response.counts.pair_tests == response.counts.random_distinct_cases
+
+
+def test_a_repeated_case_is_counted_and_not_run(toy):
+    source = toy.apis["toy.empty"]
+    relation = Relation(source.name, 0, "toy.noise", call(Name("toy.noise"), Param("length")))
+    counts = toy.fuzz(source, (relation,), count=500, paper=True).counts
+    assert counts.cases == 500
+    assert 0 < counts.pair_tests <= counts.random_distinct_cases < 200

@@ -1,5 +1,6 @@
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from deeprel.model.expr import Tensor
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker.arrays import from_array, to_array
-from executor_svc.worker.judging.compare import difference
+from executor_svc.worker.judging.compare import Difference, difference
+from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.crashlog import read_crash
 from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.rounding import is_ill_conditioned
 from tests.executor.harness import tensor
 
 LOGS = sorted((Path(__file__).parent / "logs").glob("*.log"))
@@ -91,3 +94,11 @@ def test_one_uncaught_status_is_one_cause_whatever_its_numbers():
     shapes = ("dimensions=[9223372036854775806].", "dimensions=[2147483648, 2147483648].")
     first, second = (read_crash(Outcome(Status.CRASH, None, "SIGABRT", log + s)) for s in shapes)
     assert first.site == second.site != ""
+
+
+def test_an_empty_result_may_have_a_shape_that_numpy_cannot_hold():
+    vast = Tensor("float32", (0, 2**62, 2**62))
+    side = SimpleNamespace(run=lambda arguments: Outcome(Status.SUCCESS, vast))
+    found = Difference("shape", (), vast, Tensor("float32", (0,)))
+    pair = SimpleNamespace(left=side, right=side)
+    assert is_ill_conditioned(Conflict(pair, {"x": tensor([1.5])}, found))

@@ -2,8 +2,13 @@
 
 import pytest
 
+from deeprel.model.api import Api
 from deeprel.model.expr import tensors_in
-from deeprel.model.finding import MISSING_CHECK, Fault, Level
+from deeprel.model.finding import MISSING_CHECK, Fault, Level, Outcome, Status
+from deeprel.model.relation import Relation
+from executor_svc.examine.case import Examined
+from executor_svc.examine.faults import judge_alone
+from executor_svc.worker.judging.trial import Observation, Trial
 from tests.executor.harness import run_script
 
 TWINS = [
@@ -89,3 +94,11 @@ def test_a_witness_names_the_wrong_side(toy):
 def test_healthy_apis_yield_nothing(toy, name):
     twins = [twin for twin, _, _ in TWINS]
     assert toy.findings(name, "toy.trunc", "toy.shift", twins=twins, count=250) == []
+
+
+@pytest.mark.parametrize(("witness", "level"), [("NumPy", Level.NOISE), ("", Level.BUG)])
+def test_the_library_is_not_blamed_for_a_crash_in_an_outside_reference(witness, level):
+    relation = Relation("lib.f", 0, "lib.f", None, twin="reference")
+    trial = Trial(Api("lib.f"), 0, {}, Fault.CRASH, relation, on_right=True)
+    seen = Observation(Fault.CRASH, "abort", "", (Outcome(Status.CRASH, error="SIGABRT"),))
+    assert judge_alone(Examined("lib", trial, seen, {}, "than it", witness)).level is level

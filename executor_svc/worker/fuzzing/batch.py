@@ -117,31 +117,6 @@ class Batch:
         counts[VALID] += valid
         counts[RANDOM_VALID] += valid and case.is_random
 
-    def _run(self, index: int, case: Case) -> bool:
-        outcome = self._sides[case.seed.signature].run(case.arguments)
-        valid = outcome.status is Status.SUCCESS
-        if index < self.cases.systematic:
-            self.board.flags[index] = ACCEPTED if valid else REJECTED
-        self._check(index, case, outcome)
-        return valid
-
-    def _check(self, index: int, case: Case, outcome: Outcome) -> None:
-        valid = outcome.status is Status.SUCCESS
-        self.screen.check_promises(case, outcome)
-        if not valid and outcome.status is not Status.EXCEPTION:
-            self.screen.check_alone(case, outcome)
-            return
-        comparable = valid and not self.screen.check_alone(case, outcome)
-        if comparable and not self.request.paper:
-            if _is_large(outcome):
-                return
-            # Accepted moves with new contents seldom read anything new.
-            is_due = not case.is_random or index % _STEADY_EVERY == 0
-            comparable = self._repeatable and (not is_due or self.screen.is_steady(case, outcome))
-            if is_due:
-                self._consider_keeping(case, outcome)
-        self._run_partners(index, case, outcome, comparable)
-
     def repeat_case(self, index: int, slot: int) -> None:
         self.board.cells[INDEX], self.board.cells[SLOT] = index, slot
         case = self._drawn(index)
@@ -196,6 +171,31 @@ class Batch:
             dismissed=dict(self.screen.dismissed),
             systematic_left=max(0, systematic - reached),
         )
+
+    def _run(self, index: int, case: Case) -> bool:
+        outcome = self._sides[case.seed.signature].run(case.arguments)
+        valid = outcome.status is Status.SUCCESS
+        if index < self.cases.systematic:
+            self.board.flags[index] = ACCEPTED if valid else REJECTED
+        self._check(index, case, outcome)
+        return valid
+
+    def _check(self, index: int, case: Case, outcome: Outcome) -> None:
+        valid = outcome.status is Status.SUCCESS
+        self.screen.check_promises(case, outcome)
+        if not valid and outcome.status is not Status.EXCEPTION:
+            self.screen.check_alone(case, outcome)
+            return
+        comparable = valid and not self.screen.check_alone(case, outcome)
+        if comparable and not self.request.paper:
+            if _is_large(outcome):
+                return
+            # Accepted moves with new contents seldom read anything new.
+            is_due = not case.is_random or index % _STEADY_EVERY == 0
+            comparable = self._repeatable and (not is_due or self.screen.is_steady(case, outcome))
+            if is_due:
+                self._consider_keeping(case, outcome)
+        self._run_partners(index, case, outcome, comparable)
 
     def _drawn(self, index: int) -> Case:
         case = self.cases[index]
