@@ -52,20 +52,21 @@ def pair_tests(runtime: Runtime, request: FuzzRequest) -> list[tuple[Pair, Argum
 
 def as_code(runtime: Runtime, expr: Expr, arguments: Arguments) -> Callable[[], Any]:
     """What a person would write, with NumPy arrays at hand for the tensors."""
-    adapter = runtime.adapter
-    dense = {
-        name: value
-        for name, value in arguments.items()
-        if type(value) is Tensor and not value.form and value.dtype in np.sctypeDict
-    }
-    others = {name: value for name, value in arguments.items() if name not in dense}
-    printer = SourcePrinter(adapter, others, {})
+    printer = SourcePrinter(runtime.adapter, {}, {})
     call = printer.text(without_unset(expr, arguments))
-    function = _defined(f"lambda {', '.join(map(printer.variable, dense))}: {call}", runtime)
-    data = [np.array(arrays.to_array(tensor)) for tensor in dense.values()]
-    if adapter.prefix == "torch":
-        return lambda: function(*[adapter.module.from_numpy(array).clone() for array in data])
-    return lambda: function(*[adapter.module.constant(array) for array in data])
+    function = _defined(f"lambda {', '.join(map(printer.variable, arguments))}: {call}", runtime)
+    makers = [_maker(runtime, value) for value in arguments.values()]
+    return lambda: function(*[make() for make in makers])
+
+
+def _maker(runtime: Runtime, value: Expr) -> Callable[[], Any]:
+    module = runtime.adapter.module
+    if type(value) is Tensor and not value.form and value.dtype in np.sctypeDict and value.size:
+        array = np.array(arrays.to_array(value))
+        if runtime.adapter.prefix == "torch":
+            return lambda: module.from_numpy(array).clone()
+        return lambda: module.constant(array)
+    return partial(runtime.evaluator.build, value)
 
 
 @cache

@@ -4,13 +4,17 @@ import argparse
 import json
 import os
 import random
+import sqlite3
+import statistics
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from campaigns import fuzz, workdirs
 
 from coordinator.cli.local import local_coordinator
+from coordinator.store.database import FILE_NAME
 from deeprel.model import codec
 from deeprel.model.api import Api, Seed
 from deeprel.model.jobs import FuzzRequest
@@ -50,6 +54,11 @@ def bare_rates(library: str, workdir: Path, sources: list[str]) -> dict[str, flo
     return {name: rate for name, rate in map(json.loads, lines) if rate}
 
 
+def fuzzing_seconds(workdir: Path) -> dict[str, float]:
+    with closing(sqlite3.connect(workdir / FILE_NAME)) as store:
+        return dict(store.execute("SELECT name, seconds FROM sources"))
+
+
 def covered_apis(library: str) -> list[str]:
     with workdirs() as workdir:
         apis = fuzz(library, workdir, "--budget=15s").report["apis"]
@@ -60,11 +69,11 @@ def measure(label: str, library: str, sources: list[str], budget: str) -> None:
     with workdirs() as workdir:
         options = [f"--budget={budget}", "--workers=2", *(f"--api={name}" for name in sources)]
         run = fuzz(library, workdir, *options)
-        rates = bare_rates(library, workdir, sources)
+        rates, shares = bare_rates(library, workdir, sources), fuzzing_seconds(workdir)
     stats = run.stats
     rate = stats["pair_tests"] / stats["fuzz_cpu_seconds"]
-    # A campaign gives its sources about equal time, and so does this mean.
-    bare = sum(rates.values()) / len(rates)
+    # What the bare loop would do if it divided its time among the sources as the campaign did.
+    bare = statistics.fmean(rates.values(), [shares[name] for name in rates])
     valid = stats["valid_cases"] / stats["cases"]
     distinct = stats["random_distinct_cases"] / stats["random_cases"]
     print(
