@@ -18,7 +18,8 @@ import psutil
 DEEPREL = str(Path(sys.executable).with_name("deeprel"))
 Json = dict[str, Any]
 
-_SAMPLE_SECONDS = 2
+# Adding up shared pages takes a tenth of a second.
+_SAMPLE_SECONDS = 10
 _POLL_SECONDS = 0.1
 _CASES = re.compile(r"([\d,]+) cases? \(")
 

@@ -64,13 +64,18 @@ def _distinct(candidates: Iterable[Relation]) -> list[Relation]:
 
 
 def _limited(candidates: list[Relation]) -> list[Relation]:
-    """Drops the least likely of the largest groups, so that every partner gets its turn."""
+    """Drops the least likely of the largest groups, so that every partner gets its turn.
+
+    Twins come on top. There are dozens, and they would leave no partner a second candidate.
+    """
     seen: Counter[object] = Counter()
     ranks = []
     for relation in candidates:
-        ranks.append(seen[_group(relation)])
+        ranks.append(-1 if relation.twin else seen[_group(relation)])
         seen[_group(relation)] += 1
-    best = sorted(range(len(candidates)), key=ranks.__getitem__)[:MOST_CANDIDATES]
+    best = sorted(range(len(candidates)), key=ranks.__getitem__)[
+        : MOST_CANDIDATES + ranks.count(-1)
+    ]
     return [candidates[index] for index in sorted(best)]
 
 

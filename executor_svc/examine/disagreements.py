@@ -20,7 +20,7 @@ from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_rank
 from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.status import AXES
-from executor_svc.worker.judging.validity import drawn_classes
+from executor_svc.worker.judging.validity import drawn_classes, may_be_rejected
 
 WRONG_RELATION = "the APIs differ by design"
 
@@ -122,7 +122,7 @@ def at_isolated_point(finding: Finding, arguments: Arguments) -> Finding:
 
 
 def at_edge_of_domain(finding: Finding) -> Finding:
-    """At a pole, or where a domain ends, NaN is as good an answer as a limit."""
+    """At a pole, an integer zero or the end of a domain, one answer is as good as another."""
     if finding.level is not Level.BUG:
         return finding
     reason = f"{finding.reason} A step away the two agree, so the value may be undefined here."
@@ -181,6 +181,11 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
         return Level.SUSPECT
     if relation.twin in SAME_ALGORITHM:
         return Level.BUG
+    # A library follows NumPy in its values, but seldom in degenerate shapes or on invalid input.
+    is_doubtful = may_be_rejected(case.trial.changes, case.trial.arguments)
+    follows_numpy = relation.twin == "reference" and case.own_witness
+    if follows_numpy and (is_doubtful or case.seen.symptom == "shape"):
+        return Level.SUSPECT
     if relation.twin == "gradient" and case.seen.symptom in NOT_FINITE:
         # A part with an infinite slope may be to blame, whose effect another part cancels.
         return Level.SUSPECT

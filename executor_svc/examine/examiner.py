@@ -21,6 +21,7 @@ from executor_svc.worker.fuzzing.moves import each_tensor
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR
 from executor_svc.worker.judging.explain import UNCHECKING
 from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.trial import Observation, Trial
 from executor_svc.worker.judging.validity import may_be_rejected
 from executor_svc.workers import Worker
@@ -68,7 +69,7 @@ def _examine(
         finding = disagreements.judge_values(case, witnesses, kernels)
         if finding.twin == "gradient" and _is_isolated(bench, trial):
             finding = disagreements.at_isolated_point(finding, trial.arguments)
-        elif finding.twin in UNCHECKING and seen.symptom == "nan" and _is_isolated(bench, trial):
+        elif finding.twin in UNCHECKING and _may_be_edge(case) and _is_isolated(bench, trial):
             finding = disagreements.at_edge_of_domain(finding)
     elif trial.fault is Fault.STATUS:
         finding = disagreements.judge_statuses(case)
@@ -120,12 +121,24 @@ def _replay(bench: Bench, request: ExamineRequest) -> tuple[Trial, Observation]:
     return trial, seen
 
 
+def _may_be_edge(case: Examined) -> bool:
+    symptom = case.seen.symptom
+    return symptom == "nan" or (symptom == "values" and _has_only_integers(case.trial))
+
+
+def _has_only_integers(trial: Trial) -> bool:
+    return all(arrays.category(tensor.dtype) == "int" for tensor in tensors_of(trial.arguments))
+
+
 def _is_isolated(bench: Bench, trial: Trial) -> bool:
     """Whether both sides agree again a small step away."""
 
     generator = np.random.RandomState(0)
 
     def moved(tensor: Tensor) -> Tensor:
+        if _has_only_integers(trial):
+            values = arrays.to_array(tensor)
+            return arrays.from_array(values + (values == 0), tensor.dtype)
         if not arrays.is_inexact(tensor.dtype):
             return tensor
         steps = generator.uniform(_STEP / 3, _STEP, tensor.shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Callable, ClassVar, NamedTuple
@@ -77,6 +78,8 @@ class Adapter(ABC):
     seed_statement: ClassVar[str] = ""
     # A statement that gives a reproducer the settings under which the library was tested.
     setup_statement: ClassVar[str] = ""
+    # For a reproducer that fails only on one thread, as the search ran, and not on several.
+    one_thread_statement: ClassVar[str] = ""
     # For a library that compiles each new shape and dtype: what that adds to every time limit.
     compile_seconds: ClassVar[float] = 0.0
     # Its tracker's form, with $title, $reason, $reproducer, $evidence, $version and $environment.
@@ -92,6 +95,10 @@ class Adapter(ABC):
 
     def start(self) -> None:  # noqa: B027
         """Prepares a new child."""
+
+    def on_several_threads(self) -> AbstractContextManager[None]:
+        """Surrounds a reproducer, since a user's process has several."""
+        return nullcontext()
 
     def devices(self) -> list[str]:
         return ["cpu"]

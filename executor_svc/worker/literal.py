@@ -64,7 +64,9 @@ def execute_script(
         return
     runtime.board.allow(seconds)
     try:
-        exec(compile(script, "reproducer.py", "exec", dont_inherit=True), {"__name__": "__main__"})
+        code = compile(script, "reproducer.py", "exec", dont_inherit=True)
+        with runtime.adapter.on_several_threads():
+            exec(code, {"__name__": "__main__"})
     except SystemExit as error:
         yield "SystemExit" if error.code else ""
     except BaseException as error:

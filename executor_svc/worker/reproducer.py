@@ -31,7 +31,11 @@ def write_reproducer(
     """Yields the scripts to try, the most readable first, and the code of each call."""
     trial, seen = Trial._make(payload[0]), Observation._make(payload[1])
     writer = _Writer(runtime, trial, seen, payload[2])
-    yield [*filter(None, [writer.idiomatic_script()]), writer.script()], writer.calls
+    scripts = [*filter(None, [writer.idiomatic_script()]), writer.script()]
+    if statement := runtime.adapter.one_thread_statement:
+        # The imports end at the first blank line.
+        scripts += [script.replace("\n\n", f"\n\n{statement}\n", 1) for script in scripts]
+    yield scripts, writer.calls
 
 
 class _Writer:
@@ -87,7 +91,10 @@ class _Writer:
         return self._program(body)
 
     def idiomatic_script(self) -> str:
-        is_simple = not (self._changes_inputs or self._has_weights)
+        relation = self._trial.relation
+        # A batching idiom picks its sample by index, which would pick a member of a tuple.
+        picks_member = relation and relation.twin == "batched" and self._seen.path
+        is_simple = not (self._changes_inputs or self._has_weights or picks_member)
         if not self._idiom or self._trial.fault is not Fault.VALUE or not is_simple:
             return ""
         printer, asserts = self._new_printer(), "assert" in self._idiom

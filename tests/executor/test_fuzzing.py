@@ -1,10 +1,14 @@
+import math
 from dataclasses import replace
 
 import pytest
 
-from deeprel.model.api import Trait, plain_call
+from deeprel.model.api import Parameter, Trait, plain_call
 from deeprel.model.expr import Name, Param, call
 from deeprel.model.relation import Relation, RelationKind
+from executor_svc.worker.arrays import to_array
+from executor_svc.worker.fuzzing.corners import Context, corners
+from tests.executor.harness import tensor
 
 
 @pytest.mark.parametrize(
@@ -87,3 +91,15 @@ def test_a_repeated_case_is_counted_and_not_run(toy):
     counts = toy.fuzz(source, (relation,), count=500, paper=True).counts
     assert counts.cases == 500
     assert 0 < counts.pair_tests <= counts.random_distinct_cases < 200
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("int32", 32), ("int64", 64), ("uint64", 64)])
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_corners_make_sums_and_products_wrap_around(dtype, bits, count):
+    def extremes(value):
+        found = corners(Parameter("sizes"), value, Context((dtype,), (), None))
+        return [corner for name, corner in found if name == "extreme"]
+
+    sums = [sum(to_array(t).tolist()) for t in extremes(tensor([1] * count, dtype))]
+    assert any(2**bits <= total < 2**bits + count for total in sums)
+    assert any(math.prod(s) % 2**64 == 0 and max(s) < 2**31 for s in extremes([1] * count))

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,13 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from deeprel.model.expr import Tensor
+from deeprel.model.api import Api, Trait
+from deeprel.model.expr import Lambda, Tensor
 from deeprel.model.finding import Outcome, Status
+from deeprel.model.relation import Relation
 from executor_svc.worker.arrays import from_array, to_array
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.crashlog import read_crash
-from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.explain import explain
+from executor_svc.worker.judging.features import features, may_take_long
 from executor_svc.worker.judging.rounding import is_ill_conditioned
 from tests.executor.harness import tensor
 
@@ -102,3 +106,53 @@ def test_an_empty_result_may_have_a_shape_that_numpy_cannot_hold():
     found = Difference("shape", (), vast, Tensor("float32", (0,)))
     pair = SimpleNamespace(left=side, right=side)
     assert is_ill_conditioned(Conflict(pair, {"x": tensor([1.5])}, found))
+
+
+@pytest.mark.parametrize(
+    ("value", "may"),
+    [
+        (tensor([2] * 31, "int32"), True),
+        ([28, 28, 3] * 3, True),
+        (Lambda((), 1), True),
+        (tensor([2] * 31), False),
+        ([0, 28, -28], False),
+    ],
+)
+def test_what_may_take_long_without_hanging(value, may):
+    assert may_take_long({"shape": value}) is may
+
+
+def excuse(twin, given, left, right, in_floats=None, traits=()):
+    """For a call that gives the same results on nudged input, and `in_floats` on float64."""
+
+    def side(result):
+        def run(arguments):
+            is_cast = arguments["x"].dtype != given.dtype
+            return Outcome(Status.SUCCESS, in_floats if is_cast else result)
+
+        adapter = SimpleNamespace(is_undefined=lambda *_: False)
+        return SimpleNamespace(run=run, expr=None, runtime=SimpleNamespace(adapter=adapter))
+
+    relation = Relation("f", 0, "f", None, twin=twin)
+    pair = SimpleNamespace(api=Api("f", traits=traits), relation=relation, twin=None)
+    pair.source, pair.left, pair.right = side(left), side(left), side(right)
+    return explain(Conflict(pair, {"x": given}, difference(left, right)))
+
+
+@pytest.mark.parametrize(("true", "expected"), [(3e10, "integer wrap-around"), (7.0, "")])
+def test_an_integer_result_that_does_not_fit_is_no_fault(true, expected):
+    given, left, right = (tensor([n], "int32") for n in (30000, -(2**31), 7))
+    assert excuse("compiled", given, left, right, tensor([true], "float64")) == expected
+
+
+@pytest.mark.parametrize(("narrow", "expected"), [(-8e6, "broken precondition"), (-8.0, "")])
+def test_a_singular_matrix_excuses_a_solver(narrow, expected):
+    results = tensor([narrow]), tensor([-4e15], "float64")
+    assert excuse("precision", tensor([1.0]), *results, traits=(Trait.FINITE_ONLY,)) == expected
+
+
+@pytest.mark.parametrize(("last", "expected"), [(0, "documented difference"), (5, "")])
+def test_the_padding_of_a_ragged_result_is_no_value(last, expected):
+    dense, ragged = tensor([[1], [1]], "int32"), tensor([[1], [last]], "int32")
+    found = excuse("sparse", dense, dense, replace(ragged, form="ragged"), dense)
+    assert found == expected

@@ -18,7 +18,7 @@ from executor_svc.worker.fuzzing.notes import Notes
 from executor_svc.worker.fuzzing.screen import Screen, owner
 from executor_svc.worker.judging import checks, status
 from executor_svc.worker.judging.compare import difference
-from executor_svc.worker.judging.features import features
+from executor_svc.worker.judging.features import features, may_take_long
 from executor_svc.worker.judging.pair import Pair, source_sides, tensors_of
 from executor_svc.worker.runtime import Runtime
 
@@ -132,6 +132,7 @@ class Batch:
         self.board.counts[DEATHS] += 1
         found = checks.fault_of(outcome) if death.stage == CALLING else None
         plausible = features(case.arguments) <= {"empty", "scalar", "negative zero"}
+        plausible = plausible and not may_take_long(case.arguments)
         # Confirming a hang takes seconds, so a partner's is left to that API's own batches.
         is_own_hang = plausible and not _is_extreme(case) and (pair is None or pair.twin)
         if found and (found[0] is Fault.CRASH or is_own_hang):

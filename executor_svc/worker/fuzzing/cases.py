@@ -32,6 +32,7 @@ ACCEPTED, REJECTED = 1, 2
 SLOW_BLOCK = 20
 _FULL_SEEDS = 2
 _PAIR_EVERY = 3
+_CORNERS_AT_ONCE = (2, 2, 2, 3, 4)
 _FLAVOURS = (*contents.PLAIN, *contents.PLAIN, "ordinary", "ordinary", *contents.HARD)
 
 
@@ -100,11 +101,11 @@ class Cases:
         return self._moves[place]
 
     def _pair(self) -> Case:
-        """Two corners at once, whether or not each is accepted alone."""
+        """Two corners at once, and at times more, whether or not each is accepted alone."""
         random = self._random
         place = random.randrange(len(self._parents))
         seed, moves = self._parents[place], self._moves_of(place)
-        chosen = [random.choice(moves), random.choice(moves)] if moves else []
+        chosen = random.choices(moves, k=random.choice(_CORNERS_AT_ONCE)) if moves else []
         return self._applied(seed, chosen, is_random=False)
 
     def _mutant(self) -> Case:

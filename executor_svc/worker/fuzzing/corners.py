@@ -138,6 +138,8 @@ def _of_sequence(items: list[Expr], context: Context) -> Iterator[Corner]:
         for name, number in [*_few_integers(max(items), context.shape), ("other", 1)]:
             yield name, [number] * len(items)
         yield "negative", [-7] + [0] * (len(items) - 1)
+        # Their product wraps around to zero.
+        yield "extreme", [2 ** -(-64 // len(items))] * len(items)
     for position in sorted({0, 1 % len(items), len(items) - 1}):
         item = items[position]
         if type(item) is int:
@@ -178,6 +180,10 @@ def _of_indices(tensor: Tensor, context: Context) -> Iterator[Corner]:
             changed = np.array(values).reshape(-1)
             changed[place] = number
             yield name, arrays.from_array(changed.reshape(tensor.shape), tensor.dtype, tensor.form)
+    if tensor.size > 2 and highest >= _EXTREME[0]:
+        # Their sum wraps around to a small number, which passes for a plausible size.
+        share = np.full(tensor.shape, -(-(highest - lowest + 1) // tensor.size), values.dtype)
+        yield "extreme", arrays.from_array(share, tensor.dtype, tensor.form)
 
 
 def other_shapes(shape: tuple[int, ...]) -> list[tuple[str, tuple[int, ...]]]:

@@ -20,6 +20,7 @@ from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 SAME_ALGORITHM = ("layout", "length", "out")
 # These run other code, which need not treat invalid input as the plain call does.
 UNCHECKING = ("compiled", "batched", "reference")
+_SINGULAR = 0.01
 _REORDERING = ("layout", "length", "out", "batched", "backend")
 
 
@@ -58,8 +59,19 @@ def _breaks_precondition(conflict: Conflict) -> bool:
         return True
     if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
         return True
+    if Trait.FINITE_ONLY not in conflict.traits:
+        return False
     non_finite = conflict.features & NOT_FINITE or conflict.difference.symptom in NOT_FINITE
-    return Trait.FINITE_ONLY in conflict.traits and bool(non_finite or conflict.features & EXTREME)
+    return bool(non_finite or conflict.features & EXTREME) or _is_singular(conflict)
+
+
+def _is_singular(conflict: Conflict) -> bool:
+    """Each dtype has divided by its own rounding error."""
+    results = conflict.results or ()
+    if conflict.twin != "precision" or not all(arrays.is_inexact(t.dtype) for t in results):
+        return False
+    sizes = (np.abs(numbers(t)).max(initial=0) * arrays.float_limits(t.dtype)[0] for t in results)
+    return min(sizes, default=0.0) > _SINGULAR
 
 
 def _has_crossed_bounds(conflict: Conflict) -> bool:
@@ -83,7 +95,7 @@ def _is_outside_domain(conflict: Conflict) -> bool:
     if conflict.twin == "reference" and not (conflict.pair.twin and conflict.pair.twin.witness):
         return False
     checking = conflict.results[conflict.twin == "reference"]
-    return bool(np.isnan(numbers(checking)[mismatches(*conflict.results)]).all())
+    return bool(np.isnan(numbers(checking)[mismatches(*conflict.results)]).any())
 
 
 def _differs_by_contract(conflict: Conflict) -> bool:
@@ -99,10 +111,17 @@ def _differs_by_contract(conflict: Conflict) -> bool:
         return Trait.DTYPE in traits or names_dtype or len(kinds) != 1
     if twin == "gradient":
         return Trait.NO_GRADIENT in traits
+    if twin and conflict.results and _is_padding(*conflict.results):
+        return True
     has_sparse_input = any(tensor.form for tensor in conflict.inputs)
     if Trait.STORED_ONLY in traits and (twin == "sparse" or (has_sparse_input and not twin)):
         return conflict.has_zeros or conflict.difference.symptom not in NOT_FINITE
     return not twin and Trait.NAN_AWARE in traits and bool(conflict.features & NOT_FINITE)
+
+
+def _is_padding(dense: Tensor, other: Tensor) -> bool:
+    """The short rows of a ragged result are filled with zeros to be read."""
+    return other.form == "ragged" and not numbers(other)[mismatches(dense, other)].any()
 
 
 def _mixes_dtypes(conflict: Conflict) -> bool:
@@ -129,7 +148,7 @@ def _is_undefined_cast(conflict: Conflict) -> bool:
         if np.logical_or(*at_limit).all():
             return True
     for node in walk(list(conflict.arguments.values())):
-        if type(node) is Tensor and arrays.is_inexact(node.dtype):
+        if type(node) is Tensor and (arrays.is_inexact(node.dtype) or _is_cast(conflict, node)):
             values = numbers(node).real
         elif type(node) is float or (type(node) is int and conflict.twin != "layout"):
             values = np.array([float(node)])
@@ -138,6 +157,12 @@ def _is_undefined_cast(conflict: Conflict) -> bool:
         if not ((values >= lowest) & (values <= highest)).all():
             return True
     return False
+
+
+def _is_cast(conflict: Conflict, tensor: Tensor) -> bool:
+    """The call names another integer dtype for its result."""
+    named = (value.name for value in conflict.arguments.values() if type(value) is DType)
+    return arrays.category(tensor.dtype) == "int" and any(name != tensor.dtype for name in named)
 
 
 def _overflows_on_the_way(conflict: Conflict) -> bool:
@@ -209,8 +234,23 @@ def _wraps_around(conflict: Conflict) -> bool:
         or arrays.int_limits(t.dtype)[1] < 2**16
         for t in integers
     )
-    is_one_step = Trait.ELEMENTWISE in conflict.traits and len(integers) <= 2 - is_unsigned
+    scalars = sum(type(value) is int for value in conflict.arguments.values())
+    is_few = len(integers) + scalars == 1 if is_unsigned else len(integers) <= 2
+    is_one_step = Trait.ELEMENTWISE in conflict.traits and is_few
     return conflict.twin == "precision" and (is_tight or is_unsigned) and not is_one_step
+
+
+def _does_not_fit(conflict: Conflict) -> bool:
+    """The true result lies beyond its integer dtype, and other code may saturate or wrap."""
+    if conflict.twin not in UNCHECKING or conflict.results is None:
+        return False
+    result = conflict.results[0]
+    true = rounding.in_floats(conflict, result) if arrays.category(result.dtype) == "int" else None
+    if true is None:
+        return False
+    lowest, highest = arrays.int_limits(result.dtype)
+    fits = (true.real >= lowest) & (true.real <= highest)
+    return not fits[mismatches(*conflict.results)].any()
 
 
 def _has_no_defined_result(conflict: Conflict) -> bool:
@@ -275,6 +315,7 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("undefined cast", _is_undefined_cast),
     ("ties", _has_ties),
     ("not elementwise here", _depends_on_length),
+    ("integer wrap-around", _does_not_fit),
     ("rounding", rounding.rounds_a_fraction),
     ("conditioning", rounding.is_ill_conditioned),
     ("random", _is_random),

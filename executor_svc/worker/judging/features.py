@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from deeprel.model.expr import Arguments, Tensor, walk
+from deeprel.model.expr import Arguments, Lambda, Tensor, walk
 from executor_svc.worker import arrays
 
 # In the order in which they are blamed.
@@ -28,6 +30,17 @@ def features(arguments: Arguments) -> frozenset[str]:
         elif type(node) is int and abs(node) >= EXTREME_INTEGER:
             found.add("extreme integer")
     return frozenset(found)
+
+
+def may_take_long(arguments: Arguments) -> bool:
+    """A function among them may never end, and modest numbers may multiply to a vast shape."""
+    for node in walk(list(arguments.values())):
+        if type(node) is Tensor and arrays.category(node.dtype) == "int" and node.size:
+            node = arrays.to_array(node).ravel().tolist()
+        sizes = [n for n in node if type(n) is int and n] if type(node) in (list, tuple) else []
+        if type(node) is Lambda or abs(math.prod(sizes)) >= EXTREME_INTEGER:
+            return True
+    return False
 
 
 def trigger(found: frozenset[str]) -> str:

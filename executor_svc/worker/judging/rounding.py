@@ -56,15 +56,21 @@ def rounds_a_fraction(conflict: Conflict) -> bool:
     a, b = (numbers(side)[wrong] for side in conflict.results)
     if (np.abs(a - b) > 1).any():
         return False
-    dtype = conflict.results[0].dtype
+    exact = in_floats(conflict, conflict.results[0])
+    return exact is not None and bool((np.abs(exact) % 1 > 0).any())
+
+
+def in_floats(conflict: Conflict, integers: Tensor) -> Array | None:
+    """What the left side gives in place of this result if its dtype is float64 throughout."""
+    dtype = integers.dtype
     as_floats = each_tensor(
         conflict.arguments, lambda t: arrays.cast(t, "float64") if t.dtype == dtype else t
     )
     as_floats = {k: DType("float64") if v == DType(dtype) else v for k, v in as_floats.items()}
     exact = conflict.pair.left.run(as_floats).value
-    if type(exact) is not Tensor or exact.shape != wrong.shape or exact.dtype == "string":
-        return False
-    return bool((np.abs(numbers(exact)) % 1 > 0).any())
+    if type(exact) is not Tensor or exact.shape != integers.shape or exact.dtype == "string":
+        return None
+    return numbers(exact)
 
 
 def is_ill_conditioned(conflict: Conflict) -> bool:

@@ -208,6 +208,8 @@ class TensorFlowAdapter(Adapter):
             if shift and arrays.category(x.dtype) == arrays.category(shift.dtype) == "int":
                 bits, by = 8 * arrays.storage(x.dtype).itemsize, arrays.to_array(shift)
                 return bool(((by < 0) | (by >= bits)).any())
+        if arguments.get("sorted") is False:
+            return True
         # To a quantizing op this means no axis, and to its wrapper the last one.
         return "quant" in api.lower() and arguments.get("axis") == -1
 
@@ -288,5 +290,7 @@ def _reference(name: str, value: Any) -> str:
     home = getattr(inspect.getmodule(value), "__name__", "")
     if (space == "tf.experimental.numpy" and home) or home == "keras.src.ops.numpy":
         return f"numpy.{last}" if hasattr(np, last) else ""
+    if space == "tf.sparse" and last in tables.DENSE_NAMES:
+        return f"tf.{tables.DENSE_NAMES[last]}"
     known = space in ("tf", "tf.math") and last in tables.NUMPY_NAMES
     return f"numpy.{tables.NUMPY_NAMES[last]}" if known else ""

@@ -145,6 +145,13 @@ def with_xla(f: Any) -> Any:
     return tf.function(f, autograph=False, jit_compile=True)
 
 
+def dense_reference(path: str) -> Any:
+    def dense(x: Any) -> Any:
+        return tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x
+
+    return lambda *xs, **options: getattr(tf, path[3:])(*map(dense, xs), **options)
+
+
 def numpy_reference(path: str) -> Any:
     function = getattr(np, path.rpartition(".")[2])
     return lambda *xs, **options: function(

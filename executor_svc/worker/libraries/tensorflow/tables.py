@@ -64,7 +64,10 @@ TRAITS = {
         r"|\.(sparse_?)?segment_?(sum|mean|max|min|prod|sqrt)|sparse_to_dense|SparseToDense|logdet|bucketize"
         r"|raw_ops\.(Sparse|Ragged)|ctc|fused_?batch_?norm|Grad(V\d)?$"
     ),
-    Trait.STORED_ONLY: r"sparse[._]|\.sets\.|\.size$",
+    Trait.STORED_ONLY: (
+        r"sparse[._](?!(add|maximum|minimum|reduce_sum|transpose|reshape|expand_dims)$)"
+        r"|\.sets\.|\.size$"
+    ),
     Trait.NO_GRADIENT: (
         r"(?i)stop_?gradient|fake_?quant|quantize|nextafter|cast|cross_entropy|crossentropy|sufficient_stat"
         r"|\.random\.|clip_by_global|scale_gradient"
@@ -90,6 +93,13 @@ NUMPY_NAMES = {
     },
     "reduce_variance": "var",
     **{name: name for name in ("sort", "reciprocal", "nextafter", "tensordot", "tile")},
+}
+
+# Functions of tf.sparse, and the functions of tf that do the same to dense tensors.
+DENSE_NAMES = {
+    **{name: name for name in ("add", "maximum", "minimum", "reduce_sum", "reduce_max")},
+    **{name: name for name in ("transpose", "reshape", "expand_dims")},
+    "sparse_dense_matmul": "matmul",
 }
 
 EXAMPLE_PREAMBLE = """

@@ -79,6 +79,12 @@ TWINS = (
         every=5,
     ),
     Twin(
+        TwinForm("sparse", "dense_reference", TwinStyle.REFERENCE),
+        "than its dense counterpart",
+        wants=lambda api: api.reference.startswith("tf."),
+        on_forms=True,
+    ),
+    Twin(
         TwinForm("precision", "widened", _ALL),
         "in a wider dtype",
         lambda tensors: suits.any_narrow([t for t in tensors if t.dtype[-5:] != "int32"]),
@@ -144,6 +150,7 @@ TWINS = (
         TwinForm("reference", "numpy_reference", TwinStyle.REFERENCE),
         "than NumPy",
         suits.numpy_dtypes,
+        lambda api: api.reference.startswith("numpy."),
         witness="NumPy",
     ),
 )

@@ -74,6 +74,7 @@ class TorchAdapter(Adapter):
     example_preamble = tables.EXAMPLE_PREAMBLE
     out_of_memory = r"(?i)out of memory|bad_alloc|can't allocate|not enough memory"
     seed_statement = "torch.manual_seed(0)"
+    one_thread_statement = "torch.set_num_threads(1)"
     bug_template = tables.BUG_TEMPLATE
 
     def __init__(self, device: str) -> None:
@@ -90,6 +91,14 @@ class TorchAdapter(Adapter):
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
             if hasattr(torch, "set_default_device"):
                 torch.set_default_device(self.device)
+
+    @contextlib.contextmanager
+    def on_several_threads(self) -> Iterator[None]:
+        torch.set_num_threads(2)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(1)
 
     def devices(self) -> list[str]:
         gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
