@@ -46,6 +46,7 @@ def main() -> None:
         if finding["level"] == "bug" and not is_private(library, finding)
         if (label := labels.get(finding["id"]))
         if label["real"] and label["reproduces"] and not label["repeats"]
+        if not label["why"].startswith("Withheld")
     ]
     print(f"# Bugs in {library} {version}\n")
     print(

@@ -7,7 +7,7 @@ import math
 from deeprel.model.finding import Outcome
 from executor_svc.worker.fuzzing.varied import Input
 from executor_svc.worker.judging.compare import difference, is_informative
-from executor_svc.worker.judging.conflict import Conflict
+from executor_svc.worker.judging.conflict import Conflict, loses_infinity
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.pair import Pair
 from executor_svc.worker.judging.rounding import is_rounding
@@ -55,7 +55,9 @@ class Tally:
         # Between two APIs that nothing ties together, other excuses describe a real difference.
         is_excused = explain if declared and not self.differed else is_rounding
         conflict = Conflict(self._pair, given.arguments, found)
-        if self._paper or not (conflict.loses_infinity or is_excused(conflict)):
+        # A NaN elsewhere in the input does not make a lost infinity a difference by design.
+        may_be_a_fault = loses_infinity(conflict.features - {"nan"}, found.left, found.right)
+        if self._paper or not (may_be_a_fault or is_excused(conflict)):
             self.differed += 1
             self.seeds_differed += not given.change
 

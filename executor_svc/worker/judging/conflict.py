@@ -76,9 +76,5 @@ class Conflict:
         return any(not tensor.size or not arrays.to_array(tensor).all() for tensor in numeric)
 
     @property
-    def loses_infinity(self) -> bool:
-        return loses_infinity(self.features, self.difference.left, self.difference.right)
-
-    @property
     def has_exact_result(self) -> bool:
         return self.results is not None and not arrays.is_inexact(self.results[0].dtype)
