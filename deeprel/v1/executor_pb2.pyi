@@ -495,7 +495,7 @@ class Counts(_message.Message):
     """Accepted by the source."""
     pair_tests: _builtins.int
     random_cases: _builtins.int
-    """Of random mutation alone; distinct within their batch."""
+    """Of random mutation alone; distinct within their batch. A repeat is not run again."""
     random_valid_cases: _builtins.int
     random_distinct_cases: _builtins.int
     deaths: _builtins.int

@@ -470,7 +470,7 @@ class Seed(_message.Message):
     """Index into the API's signatures."""
     origin: _builtins.str
     """Where it came from: "example", "sample", "sibling", "replay", "guess", "user", "relation",
-    "mutation".
+    "mutation". With "crash" it did not succeed, and stands in since no call of its API has.
     """
     result_kind: _builtins.str
     """The kind of its result, and the length of that if it is a sequence."""
