@@ -33,6 +33,7 @@ class Run:
     progress: list[tuple[float, str]] = field(default_factory=list)
     # Of all its processes. Shared pages count once.
     memory: list[tuple[float, int]] = field(default_factory=list)
+    cpu_seconds: list[tuple[float, float]] = field(default_factory=list)
     store: list[tuple[float, int]] = field(default_factory=list)
 
     @property
@@ -90,7 +91,9 @@ def _watched(command: list[str], workdir: Path) -> Run:
             run.seconds = time.monotonic() - started
             run.progress += [(run.seconds, line) for line in lines.readlines()]
             if run.seconds > len(run.memory) * _SAMPLE_SECONDS:
-                run.memory.append((run.seconds, _memory(process)))
+                memory, cpu_seconds = _usage(process)
+                run.memory.append((run.seconds, memory))
+                run.cpu_seconds.append((run.seconds, cpu_seconds))
                 with suppress(OSError):
                     size = sum(file.stat().st_size for file in workdir.glob("deeprel.db*"))
                     run.store.append((run.seconds, size))
@@ -99,10 +102,12 @@ def _watched(command: list[str], workdir: Path) -> Run:
     return run
 
 
-def _memory(process: psutil.Process) -> int:
-    size = 0
+def _usage(process: psutil.Process) -> tuple[int, float]:
+    size, seconds = 0, 0.0
     with suppress(psutil.Error):
         for member in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
+                # User and system time: its own, and that of its children that have ended.
+                seconds += sum(member.cpu_times()[:4])
                 size += member.memory_full_info().pss
-    return size
+    return size, seconds

@@ -4,9 +4,8 @@ import argparse
 import html
 import json
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from reports import Json, distinct_findings
 
 GROUPS = {
     "Wrong results and gradients": ("value",),
@@ -34,15 +33,15 @@ def entry(finding: Json, label: Json) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path)
     parser.add_argument("labels", type=Path)
+    parser.add_argument("reports", type=Path, nargs="+")
     options = parser.parse_args()
-    report = json.loads(options.report.read_text())
+    report = json.loads(options.reports[0].read_text())
     labels = {row["id"]: row for row in map(json.loads, options.labels.read_text().splitlines())}
     library, version = report["target"]["library"], report["target"]["version"]
     shown = [
         (finding, label)
-        for finding in report["findings"]
+        for finding in distinct_findings(options.reports)
         if finding["level"] == "bug" and not is_private(library, finding)
         if (label := labels.get(finding["id"]))
         if label["real"] and label["reproduces"] and not label["repeats"]
@@ -50,7 +49,7 @@ def main() -> None:
     ]
     print(f"# Bugs in {library} {version}\n")
     print(
-        "The findings of one campaign that are real and distinct (model-labelled).\n"
+        "The findings of an hour or more of fuzzing that are real and distinct (model-labelled).\n"
         "None is claimed to be new or confirmed. See [the results](results.md#precision)."
     )
     for heading, kinds in GROUPS.items():

@@ -2,6 +2,7 @@
 
 KNOWN has one JSON object a line, with `library`, `id`, `kind` and `apis`, the one at fault first.
 A finding counts if it has that API and a fitting kind, so another bug in the API counts too.
+Findings are read from the store, since the report dates joined ones by the first of them.
 """
 
 import argparse
@@ -10,6 +11,12 @@ from pathlib import Path
 
 from campaigns import Json, add_keep_option, fuzz, workdirs
 from matplotlib import pyplot
+from sqlmodel import Session, select
+
+from coordinator.labels import FAULTS
+from coordinator.store.database import open_for_reading
+from coordinator.store.tables import GroupRow
+from deeprel.v1.model_pb2 import Finding
 
 FATAL = {"crash", "internal-assert"}
 WRONG = {"value", "invalid-output", "unstable"}
@@ -22,15 +29,22 @@ FITTING = {
 EARLY_MINUTES = 5
 
 
-def minutes_to_find(report: Json, known: list[Json]) -> dict[str, float]:
+def minutes_to_find(workdir: Path, report: Json, known: list[Json]) -> dict[str, float]:
+    query = select(GroupRow).where(GroupRow.campaign == report["campaign"]["id"])
+    with Session(open_for_reading(workdir)) as session:
+        findings = [
+            (Finding.FromString(row.finding), row.found_after_seconds)
+            for row in session.exec(query)
+            if row.finding is not None
+        ]
     main_name = {alias: api["name"] for api in report["apis"] for alias in api["aliases"]}
     found = {}
     for bug in known:
         api = main_name.get(bug["apis"][0], bug["apis"][0])
         times = [
-            finding["found_after_seconds"] - report["stats"]["uncached_seconds"]
-            for finding in report["findings"]
-            if finding["kind"] in FITTING[bug["kind"]] and api in finding["apis"]
+            seconds - report["stats"]["uncached_seconds"]
+            for finding, seconds in findings
+            if FAULTS[finding.fault] in FITTING[bug["kind"]] and api in finding.apis
         ]
         if times:
             found[bug["id"]] = min(times) / 60
@@ -57,8 +71,9 @@ def main() -> None:
         for seed in range(options.seeds):
             with workdirs(options.keep) as folder:
                 settings = f"--budget={options.minutes}m", f"--seed={seed}"
-                run = fuzz(library, folder / f"{library}-{seed}", *settings)
-            times = sorted(minutes_to_find(run.report, known).values())
+                workdir = folder / f"{library}-{seed}"
+                run = fuzz(library, workdir, *settings)
+                times = sorted(minutes_to_find(workdir, run.report, known).values())
             early = sum(minutes <= EARLY_MINUTES for minutes in times)
             print(
                 f"{library}, seed {seed}: {len(times)} of {len(known)} found, "

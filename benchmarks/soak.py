@@ -2,10 +2,15 @@
 
 import argparse
 import statistics
+from collections.abc import Sequence
 
 from campaigns import add_keep_option, fuzz, workdirs
 
 WINDOWS = 9
+
+
+def rate(series: Sequence[tuple[float, float]]) -> float:
+    return (series[-1][1] - series[0][1]) / (series[-1][0] - series[0][0])
 
 
 def main() -> None:
@@ -18,18 +23,18 @@ def main() -> None:
         workdir = folder / f"{options.library}-soak"
         run = fuzz(options.library, workdir, f"--budget={options.minutes}m")
 
-    print("minute  cases/s  cases so far  median GB  peak GB  store MB  findings")
+    print("minute  cores  cases/CPU-s  cases so far  median GB  peak GB  store MB  findings")
     length = run.seconds / WINDOWS
     for end in (length * number for number in range(1, WINDOWS + 1)):
-        cases, memory, store = (
+        cases, cpu, memory, store = (
             [(seconds, value) for seconds, value in series if end - length < seconds <= end]
-            for series in (run.cases, run.memory, run.store)
+            for series in (run.cases, run.cpu_seconds, run.memory, run.store)
         )
-        rate = (cases[-1][1] - cases[0][1]) / (cases[-1][0] - cases[0][0])
         sizes = [size / 1e9 for _, size in memory]
         findings = sum(found["found_after_seconds"] <= end for found in run.report["findings"])
         print(
-            f"{end / 60:6.0f}{rate:9,.0f}{cases[-1][1]:14,}{statistics.median(sizes):11.2f}"
+            f"{end / 60:6.0f}{rate(cpu):7.2f}{rate(cases) / rate(cpu):13,.0f}"
+            f"{cases[-1][1]:14,}{statistics.median(sizes):11.2f}"
             f"{max(sizes):9.2f}{max(size for _, size in store) / 1e6:10.1f}{findings:10}"
         )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deeprel.model.api import family
+from deeprel.model.api import Trait, family
 from deeprel.model.expr import Arguments
 from deeprel.model.finding import Fault, Finding, Level, Status, fingerprint
 from deeprel.model.relation import Relation
@@ -17,7 +17,7 @@ from executor_svc.worker.judging.compare import member, numbers
 from executor_svc.worker.judging.conflict import loses_infinity
 from executor_svc.worker.judging.explain import SAME_ALGORITHM, UNCHECKING
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
-from executor_svc.worker.judging.names import name_words, without_rank
+from executor_svc.worker.judging.names import name_words, without_direction, without_rank
 from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.status import AXES
 from executor_svc.worker.judging.validity import drawn_classes, may_be_rejected
@@ -86,7 +86,11 @@ def _causes(
     """The keys by which findings of one wrong result are joined."""
     arguments, relation, symptom = case.trial.arguments, _relation(case), case.seen.symptom
     topic = f"{area} {_kind_of_input(features(arguments))}"
-    causes = [f"values {area} {without_rank(family(culprit))}"]
+    causes = [f"values {area} {without_direction(without_rank(family(culprit)))}"]
+    if not relation.twin and symptom in NOT_FINITE:
+        # Those that contain one function share the code that stands in for it.
+        other = relation.partner if blames_left else relation.source
+        causes.append(f"against {family(other)} {topic}")
     if len(words := name_words(culprit)) > 2:
         causes.append(f"kin {topic} {symptom} {' '.join(words[-3:-1])}")
     if 0 < len(kernels) <= _MAX_KERNELS and (relation.twin or blames_left):
@@ -100,7 +104,8 @@ def _causes(
     if symptom == "shape" and relation.twin == "backend":
         causes.append(f"shape {relation.form} {topic}")
     shapes = {tensor.shape for tensor in tensors_of(arguments)}
-    if area == "sparse" and symptom == "values" and len(shapes) > 1 and "mul" in kernels:
+    multiplies = "mul" in kernels or Trait.ELEMENTWISE in case.trial.api.traits
+    if area == "sparse" and symptom == "values" and len(shapes) > 1 and multiplies:
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes.append("sparse broadcast")
     return causes

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deeprel.model.api import plain_call
+from deeprel.model.api import Trait, plain_call
 from deeprel.model.expr import Expr, Tensor, substitute
 from deeprel.model.finding import Evidence, Fault, Finding, Level, Status
 from deeprel.model.jobs import ExamineRequest, ExamineResponse
@@ -75,7 +75,7 @@ def _examine(
         finding = disagreements.judge_statuses(case)
     else:
         finding = faults.judge_alone(case)
-    if trial.fault is Fault.UNSTABLE and not trial.on_right:
+    if trial.fault in (Fault.UNSTABLE, Fault.INVALID_OUTPUT) and not trial.on_right:
         kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
         shared = [faults.memory_cause(kernels[0])] if len(kernels) == 1 else []
         finding = replace(finding, causes=(*finding.causes, *shared))
@@ -145,7 +145,9 @@ def _is_isolated(bench: Bench, trial: Trial) -> bool:
         return arrays.from_array(arrays.to_array(tensor) + steps, tensor.dtype)
 
     near = bench.observe(trial._replace(arguments=each_tensor(trial.arguments, moved)))
-    return near.fault is None
+    # Where every input is zero, a function may look smooth along one direction and not be.
+    is_origin = not any(any(tensor.data) for tensor in tensors_of(trial.arguments))
+    return near.fault is None or (is_origin and near.fault is not Fault.VALUE)
 
 
 def _why_gone(seen: Observation) -> str:
@@ -177,6 +179,11 @@ def _with_reproducer(bench: Bench, case: Examined, finding: Finding) -> Finding:
     script, calls, works = bench.write(trial, seen, may_raise)
     if not works and seen.symptom == MEMORY_ERROR and trial.repeats == 1:
         script, calls, works = bench.write(trial._replace(repeats=_REPEATS), seen, may_raise)
+    if not works and seen.symptom == MEMORY_ERROR and Trait.UNCHECKED not in trial.api.traits:
+        # Every trial reads its result, and that may be what dies.
+        reading, _, works = bench.write(trial._replace(reads_result=True), seen, may_raise)
+        if works:
+            script, finding = reading, faults.on_reading(finding)
     labels = (
         ("first call", "second call") if len(calls) < len(seen.outcomes) else _labels(case, calls)
     )

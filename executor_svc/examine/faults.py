@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from deeprel.model.api import family
 from deeprel.model.expr import Arguments, Call, Param, walk
-from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, fingerprint
+from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, Status, fingerprint
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR, UNSPECIFIC_SYMPTOMS, read_crash
@@ -54,7 +54,8 @@ def judge_alone(case: Examined) -> Finding:
         finding,
         title=f"{culprit} returns a tensor with a negative dimension {when}",
         reason="No tensor can have such a shape, so the call should have been rejected.",
-        causes=alike,
+        # A size that overflows gives a bad shape or a bad read, as its value has it.
+        causes=(*alike, memory_cause(culprit)),
         category="malformed result",
         rank=Rank.UNSTABLE_ON_INVALID,
     )
@@ -66,6 +67,8 @@ def _alike(api: str, symptom: str, when: str) -> tuple[str, ...]:
     causes = [f"kin {symptom} {' '.join(words[:2])}"] if len(words) > 1 else []
     if when.startswith("with ") and symptom not in UNSPECIFIC_SYMPTOMS:
         causes.append(f"check {symptom} {when}")
+    elif when.startswith("with ") and len(words) > 1 and not words[-1][0].isdigit():
+        causes.append(f"check {symptom} {when} {words[-1]}")
     return tuple(causes)
 
 
@@ -100,6 +103,9 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
     )
     causes = [*finding.causes, *([f"site {crash.site}"] if crash.site else [])]
     causes += [memory_cause(finding.apis[0])] if crash.symptom == MEMORY_ERROR else []
+    if outcome.status is Status.INTERNAL_ASSERT and crash.site:
+        # The asserts of one API in one file are its checks of each argument in turn.
+        causes.append(f"asserts {family(finding.apis[0])} {crash.site.partition(':')[0]}")
     return replace(
         finding,
         title=f"{finding.apis[0]} {what} {when}",
@@ -108,6 +114,11 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
         category="crash" if valid else MISSING_CHECK,
         rank=Rank.CRASH if valid else Rank.CRASH_ON_INVALID,
     )
+
+
+def on_reading(finding: Finding) -> Finding:
+    reason = f"{finding.reason} The call itself returns, and reading its result is what fails."
+    return replace(finding, title=f"{finding.title}, once its result is read", reason=reason)
 
 
 def memory_cause(api: str) -> str:

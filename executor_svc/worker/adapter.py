@@ -80,6 +80,8 @@ class Adapter(ABC):
     setup_statement: ClassVar[str] = ""
     # For a reproducer that fails only on one thread, as the search ran, and not on several.
     one_thread_statement: ClassVar[str] = ""
+    # Reads every element of `result`, for a reproducer whose call survives.
+    read_statement: ClassVar[str] = "repr(result)"
     # For a library that compiles each new shape and dtype: what that adds to every time limit.
     compile_seconds: ClassVar[float] = 0.0
     # Its tracker's form, with $title, $reason, $reproducer, $evidence, $version and $environment.

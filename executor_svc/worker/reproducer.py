@@ -139,12 +139,15 @@ class _Writer:
             return _guarded([call], 'raise AssertionError("a forbidden value was accepted")')
         if fault is Fault.HANG:
             return [f"signal.alarm({HANG_SECONDS})", *_guarded([call])]
+        lines = [call]
+        if self._trial.reads_result:
+            lines = [f"result = {call}", *self._adapter.read_statement.splitlines()]
         if self._trial.repeats > 1:
             loop = (
                 f"for _ in range({self._trial.repeats * 10}):  # the damage takes a while to show"
             )
-            return [loop, *_indented(_guarded([call]))]
-        return _guarded([call])
+            return [loop, *_indented(_guarded(lines))]
+        return _guarded(lines)
 
     def _two_values(self) -> list[str]:
         first, second = self.calls

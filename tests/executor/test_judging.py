@@ -9,16 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from deeprel.model.api import Api, Trait
+from deeprel.model.api import Api, Parameter, Signature, Trait
 from deeprel.model.expr import Lambda, Tensor
 from deeprel.model.finding import Outcome, Status
 from deeprel.model.relation import Relation
 from executor_svc.worker.arrays import from_array, to_array
+from executor_svc.worker.judging.checks import broken_promise
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.crashlog import read_crash
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.features import features, may_take_long
+from executor_svc.worker.judging.names import differ_in_one_word, name_words
 from executor_svc.worker.judging.rounding import is_ill_conditioned
 from tests.executor.harness import tensor
 
@@ -122,7 +124,7 @@ def test_what_may_take_long_without_hanging(value, may):
     assert may_take_long({"shape": value}) is may
 
 
-def excuse(twin, given, left, right, in_floats=None, traits=()):
+def excuse(twin, given, left, right, in_floats=None, traits=(), **others):
     """For a call that gives the same results on nudged input, and `in_floats` on float64."""
 
     def side(result):
@@ -136,7 +138,7 @@ def excuse(twin, given, left, right, in_floats=None, traits=()):
     relation = Relation("f", 0, "f", None, twin=twin)
     pair = SimpleNamespace(api=Api("f", traits=traits), relation=relation, twin=None)
     pair.source, pair.left, pair.right = side(left), side(left), side(right)
-    return explain(Conflict(pair, {"x": given}, difference(left, right)))
+    return explain(Conflict(pair, {"x": given, **others}, difference(left, right)))
 
 
 @pytest.mark.parametrize(("true", "expected"), [(3e10, "integer wrap-around"), (7.0, "")])
@@ -156,3 +158,52 @@ def test_the_padding_of_a_ragged_result_is_no_value(last, expected):
     dense, ragged = tensor([[1], [1]], "int32"), tensor([[1], [last]], "int32")
     found = excuse("sparse", dense, dense, replace(ragged, form="ragged"), dense)
     assert found == expected
+
+
+@pytest.mark.parametrize(("number", "expected"), [(70000, "overflow in a step"), (2, "")])
+def test_a_number_that_the_dtype_cannot_hold_overflows(number, expected):
+    given, results = tensor([1.0], "float16"), (tensor([7.0], "float16"), tensor([11.0], "float64"))
+    assert excuse("precision", given, *results, traits=(Trait.ELEMENTWISE,), y=number) == expected
+
+
+@pytest.mark.parametrize(("other", "expected"), [(NAN, "undefined for non-finite input"), (1, "")])
+def test_compiled_code_may_turn_an_infinity_into_nan(other, expected):
+    assert excuse("compiled", tensor([INF]), tensor([INF]), tensor([other])) == expected
+
+
+@pytest.mark.parametrize(("out", "expected"), [([1, 1], "broken precondition"), ([2], "")])
+def test_out_may_be_resized_by_an_unchecked_argument(out, expected):
+    given = tensor([1.0])
+    assert excuse("out", given, given, tensor(out), traits=(Trait.UNCHECKED,)) == expected
+
+
+@pytest.mark.parametrize(("dtype", "expected"), [("uint8", "integer wrap-around"), ("int8", "")])
+def test_two_unsigned_inputs_may_wrap_around_at_their_limits(dtype, expected):
+    given, results = (
+        tensor([np.iinfo(dtype).max], dtype),
+        (tensor([1], dtype), tensor([9], "int64")),
+    )
+    assert excuse("precision", given, *results, traits=(Trait.ELEMENTWISE,), y=given) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("AdaptiveAvgPool3d", "AdaptiveMaxPool3d", True),
+        ("svd_lowrank", "pca_lowrank", True),
+        ("MarginRankingLoss", "TripletMarginLoss", False),
+        ("MaxPool2d", "MaxPool3d", False),
+        ("sum", "prod", False),
+    ],
+)
+def test_siblings_differ_in_one_word(first, second, expected):
+    assert differ_in_one_word(name_words(first), name_words(second)) is expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [({}, ""), ({"validate_args": True}, "constraint:rate")]
+)
+def test_a_check_on_request_is_promised_only_then(given, expected):
+    parameters = Parameter("rate", constraint="positive"), Parameter("validate_args")
+    api, accepted = Api("f", signatures=(Signature(parameters),)), Outcome(Status.SUCCESS)
+    assert broken_promise(api, 0, {"rate": -2, **given}, accepted, False) == expected

@@ -1,15 +1,19 @@
 """Planted faults are found, minimal and reproducible; their look-alikes pass."""
 
+import math
+
 import pytest
 
 from deeprel.model.api import Api
-from deeprel.model.expr import tensors_in
+from deeprel.model.expr import Tensor, tensors_in
 from deeprel.model.finding import MISSING_CHECK, Fault, Level, Outcome, Status
 from deeprel.model.relation import Relation
 from executor_svc.examine.case import Examined
+from executor_svc.examine.disagreements import judge_values
 from executor_svc.examine.faults import judge_alone
+from executor_svc.worker.judging.checks import fault_of
 from executor_svc.worker.judging.trial import Observation, Trial
-from tests.executor.harness import run_script
+from tests.executor.harness import run_script, tensor
 
 TWINS = [
     ("layout", "toy.clip_low", "toy.total"),
@@ -71,6 +75,13 @@ def test_a_crash_while_seeds_are_guessed_is_a_finding(toy, tmp_path):
     assert run_script(found.reproducer, tmp_path) == -11
 
 
+def test_a_script_reads_the_result_if_that_is_what_crashes(toy, tmp_path):
+    found = toy.findings("toy.view")[0]
+    assert (found.level, found.flaky) == (Level.BUG, False)
+    assert found.title.endswith("once its result is read")
+    assert run_script(found.reproducer, tmp_path) < 0
+
+
 def test_a_hang_on_small_input_is_a_suspect(toy):
     (found,) = toy.findings("toy.roll", count=120)
     assert (found.level, found.title) == (Level.SUSPECT, "toy.roll does not return with steps=-2")
@@ -102,3 +113,68 @@ def test_the_library_is_not_blamed_for_a_crash_in_an_outside_reference(witness, 
     trial = Trial(Api("lib.f"), 0, {}, Fault.CRASH, relation, on_right=True)
     seen = Observation(Fault.CRASH, "abort", "", (Outcome(Status.CRASH, error="SIGABRT"),))
     assert judge_alone(Examined("lib", trial, seen, {}, "than it", witness)).level is level
+
+
+def causes_of(api, outcome):
+    fault, symptom = fault_of(outcome)
+    trial = Trial(Api(api), 0, {"size": -1}, fault, changes=("size:negative",))
+    seen = Observation(fault, symptom, "", (outcome,))
+    return set(judge_alone(Examined("lib", trial, seen, {"size": 1}, "", "")).causes)
+
+
+def failed_assert(condition, place):
+    file, line = place.split(":")
+    message = f'{condition} INTERNAL ASSERT FAILED at "/src/{file}":{line}, please report a bug'
+    return Outcome(Status.INTERNAL_ASSERT, error="RuntimeError", message=message)
+
+
+SEGFAULT = Outcome(Status.CRASH, error="SIGSEGV")
+NEGATIVE = Outcome(Status.SUCCESS, Tensor("float32", (-1,)))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        (("lib.gru_cell", SEGFAULT), ("lib.lstm_cell", SEGFAULT), True),
+        (("lib.gru_cell", SEGFAULT), ("lib.gru_layer", SEGFAULT), False),
+        (("lib.max_pool2d", SEGFAULT), ("lib.conv2d", SEGFAULT), False),
+        (("lib.unfold", SEGFAULT), ("lib.unfold", NEGATIVE), True),
+        (
+            ("lib.pow", failed_assert("a", "A.cpp:1")),
+            ("lib.pow", failed_assert("b", "A.cpp:2")),
+            True,
+        ),
+        (
+            ("lib.pow", failed_assert("a", "A.cpp:1")),
+            ("lib.pow", failed_assert("b", "B.cpp:1")),
+            False,
+        ),
+        (
+            ("lib.pow", failed_assert("a", "A.cpp:1")),
+            ("lib.add", failed_assert("b", "A.cpp:2")),
+            False,
+        ),
+    ],
+)
+def test_which_faults_of_single_calls_have_one_cause(first, second, joined):
+    assert bool(causes_of(*first) & causes_of(*second)) is joined
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        (("lib.reduce_min", "sparse"), ("lib.reduce_max", "sparse"), True),
+        (("lib.reduce_min", "sparse"), ("lib.reduce_max", "batched"), False),
+        (("lib.reduce_min", "sparse"), ("lib.reduce_sum", "sparse"), False),
+        (("lib.std_mean", ""), ("lib.var_mean", ""), True),
+    ],
+)
+def test_which_wrong_results_have_one_cause(first, second, joined):
+    def causes(api, twin):
+        relation = Relation(api, 0, api if twin else "lib.mean", None, twin=twin, declared=True)
+        trial = Trial(Api(api), 0, {"x": tensor([math.inf])}, Fault.VALUE, relation)
+        outcomes = tuple(Outcome(Status.SUCCESS, tensor([n])) for n in (math.nan, math.inf))
+        seen = Observation(Fault.VALUE, "nan", "", outcomes)
+        return set(judge_values(Examined("lib", trial, seen, {}, "", ""), (), ()).causes)
+
+    assert bool(causes(*first) & causes(*second)) is joined

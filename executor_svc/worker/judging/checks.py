@@ -98,6 +98,10 @@ def broken_promise(
         (p, arguments[p.name]) for p in api.signatures[signature].parameters if p.name in arguments
     ]
     if outcome.status is Status.SUCCESS:
+        switches = (p.name for p in api.signatures[signature].parameters if "validate" in p.name)
+        if any(arguments.get(name) is not True for name in switches):
+            # It checks its arguments only on request.
+            return ""
         for parameter, value in given:
             if parameter.constraint and type(value) in (int, float) and value < -1:
                 return f"constraint:{parameter.name}"

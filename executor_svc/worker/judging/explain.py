@@ -21,7 +21,7 @@ SAME_ALGORITHM = ("layout", "length", "out")
 # These run other code, which need not treat invalid input as the plain call does.
 UNCHECKING = ("compiled", "batched", "reference")
 _SINGULAR = 0.01
-_REORDERING = ("layout", "length", "out", "batched", "backend")
+_REORDERING = ("layout", "length", "out", "batched", "backend", "compiled")
 
 
 def explain(conflict: Conflict) -> str:
@@ -57,7 +57,9 @@ def _breaks_precondition(conflict: Conflict) -> bool:
         return True
     if conflict.twin in UNCHECKING and _has_crossed_bounds(conflict):
         return True
-    if Trait.UNCHECKED in conflict.traits and conflict.twin != "out":
+    # Whatever the input, out= gets the same values. But it may be resized to fit a bad argument.
+    is_same_call = conflict.twin == "out" and conflict.difference.symptom != "shape"
+    if Trait.UNCHECKED in conflict.traits and not is_same_call:
         return True
     if Trait.FINITE_ONLY not in conflict.traits:
         return False
@@ -170,7 +172,7 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
     simple = Trait.ELEMENTWISE in conflict.traits and len(conflict.inputs) <= 2
     is_complex = any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes)
     if conflict.twin == "precision" and (
-        "huge" in conflict.features or _is_near_overflow(conflict)
+        "huge" in conflict.features or _is_near_overflow(conflict) or _has_vast_number(conflict)
     ):
         return True
     if conflict.features & {"huge", "tiny", "extreme integer"}:
@@ -195,6 +197,15 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
         )
         return bool((narrow or large) and (not simple or is_complex))
     return False
+
+
+def _has_vast_number(conflict: Conflict) -> bool:
+    """A plain number becomes infinite as soon as it is given the tensors' dtype."""
+    inexact = [
+        arrays.float_limits(t.dtype)[1] for t in conflict.inputs if arrays.is_inexact(t.dtype)
+    ]
+    plain = (value for value in conflict.arguments.values() if type(value) in (int, float))
+    return any(min(inexact, default=np.inf) < abs(value) < np.inf for value in plain)
 
 
 def _is_near_overflow(conflict: Conflict) -> bool:
@@ -224,10 +235,11 @@ def _wraps_around(conflict: Conflict) -> bool:
     integers = [t for t in conflict.inputs if arrays.category(t.dtype) == "int"]
     if conflict.twin in SAME_ALGORITHM or not integers:
         return False
+    is_unsigned = any(t.dtype[0] == "u" for t in integers)
     if "integer limit" in conflict.features or "extreme integer" in conflict.features:
         is_one_step = Trait.ELEMENTWISE in conflict.traits and conflict.has_exact_result
-        return not is_one_step or conflict.twin != "precision"
-    is_unsigned = any(t.dtype[0] == "u" for t in integers)
+        may_subtract = is_unsigned and len(integers) > 1
+        return not is_one_step or may_subtract or conflict.twin != "precision"
     # A product of a few such numbers no longer fits.
     is_tight = any(
         np.abs(numbers(t)).max(initial=0) ** 4 * t.size > arrays.int_limits(t.dtype)[1]

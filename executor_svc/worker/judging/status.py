@@ -12,7 +12,7 @@ from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from deeprel.model.finding import Outcome, Status
 from executor_svc.worker import arrays
 from executor_svc.worker.fuzzing.corners import OUT_OF_RANGE
-from executor_svc.worker.judging.names import name_words
+from executor_svc.worker.judging.names import differ_in_one_word, name_words
 from executor_svc.worker.judging.pair import Pair
 
 DIFFERENT_DOMAINS = "different domains"
@@ -115,9 +115,8 @@ def _are_siblings(pair: Pair, parameter: str) -> bool:
         return False
     if relation.source.rpartition(".")[0] != relation.partner.rpartition(".")[0]:
         return False
-    ours, theirs = set(name_words(relation.source)), set(name_words(relation.partner))
+    ours, theirs = name_words(relation.source), name_words(relation.partner)
     if parameter in AXES:
         # Those that insert an axis have one more to choose from.
-        return not _ADDS_AXIS & (ours | theirs)
-    other_rank = any(word[0].isdigit() for word in ours ^ theirs)
-    return bool(ours & theirs) and len(ours - theirs) == len(theirs - ours) == 1 and not other_rank
+        return _ADDS_AXIS.isdisjoint((*ours, *theirs))
+    return differ_in_one_word(ours, theirs)

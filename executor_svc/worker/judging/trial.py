@@ -35,6 +35,8 @@ class Trial(NamedTuple):
     repeats: int = 1
     seconds: float = 3.0
     with_frames: bool = True
+    # For the script alone: whether it goes on to read what the call returns.
+    reads_result: bool = False
 
 
 class Observation(NamedTuple):

@@ -75,6 +75,10 @@ class TorchAdapter(Adapter):
     out_of_memory = r"(?i)out of memory|bad_alloc|can't allocate|not enough memory"
     seed_statement = "torch.manual_seed(0)"
     one_thread_statement = "torch.set_num_threads(1)"
+    read_statement = (
+        "for part in result if isinstance(result, (list, tuple)) else [result]:\n"
+        "    repr(part if part.layout == torch.strided else part.to_dense())"
+    )
     bug_template = tables.BUG_TEMPLATE
 
     def __init__(self, device: str) -> None:
