@@ -1,4 +1,4 @@
-"""The paper's table for `--preset paper`, or its study of K and of iterations."""
+"""The paper's table, or its study of K and of iterations."""
 
 import argparse
 import sys
@@ -39,6 +39,7 @@ def table(run: Run, listed: set[str]) -> dict[str, object]:
         "groups of disagreements": run.stats["groups"],
         "findings": dict(Counter(finding["kind"] for finding in report["findings"])),
         "minutes": round(run.seconds / 60, 1),
+        "minutes of processor time": round(run.cpu_seconds[-1][1] / 60, 1),
     }
 
 
@@ -62,7 +63,9 @@ def plot(runs: dict[int, Run], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
-    parser.add_argument("dump", type=Path, help="the paper's traced calls")
+    parser.add_argument(
+        "dump", type=Path, nargs="?", help="the paper's traced calls, for `--preset paper`"
+    )
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--cases", type=int, default=1000)
     parser.add_argument("--names", type=Path, help="a list of APIs, to count the covered ones")
@@ -70,13 +73,14 @@ def main() -> None:
     add_keep_option(parser)
     options = parser.parse_args()
     listed = set(options.names.read_text().split()) if options.names else set()
-    settings = ["--preset=paper", f"--seeds={options.dump}", "--only-seeds"]
+    preset = "paper" if options.dump else "default"
+    settings = ["--preset=paper", f"--seeds={options.dump}", "--only-seeds"] if options.dump else []
     settings += [f"--python={options.python}", f"--cases={options.cases}"]
 
     runs = {}
     for k in STUDIED_K if options.study else (10,):
         with workdirs(options.keep) as folder:
-            workdir = folder / f"{options.library}-paper-{k}-{options.cases}"
+            workdir = folder / f"{options.library}-{preset}-{k}-{options.cases}"
             runs[k] = fuzz(options.library, workdir, *settings, f"--top-k={k}")
         print(f"{options.library} {runs[k].report['target']['version']}, K = {k}")
         for name, value in table(runs[k], listed).items():

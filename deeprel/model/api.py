@@ -34,6 +34,7 @@ class Trait:
     TIES = "ties"  # may pick any of several equal elements
     AMBIGUOUS = "ambiguous"  # the sign or order of its factors is free
     FINITE_ONLY = "finite-only"  # promises nothing for NaN, infinity or singular input
+    FAILS_ON_NAN = "fails-on-nan"  # documents that NaN or infinity may even crash it
     NAN_AWARE = "nan-aware"  # documents its own handling of NaN or infinity
     LAYOUT = "layout"  # its result describes memory, not values
     DTYPE = "dtype"  # its result depends on the width of the dtype

@@ -93,6 +93,9 @@ def _causes(
         causes.append(f"against {family(other)} {topic}")
     if len(words := name_words(culprit)) > 2:
         causes.append(f"kin {topic} {symptom} {' '.join(words[-3:-1])}")
+    if len(words) > 2 and len(words[-1]) == 1 and relation.twin in SAME_ALGORITHM:
+        # Functions of one kind that a letter tells apart. Any change of memory shows the fault.
+        causes.append(f"lettered {words[-2]} {_kind_of_input(features(arguments))}")
     if 0 < len(kernels) <= _MAX_KERNELS and (relation.twin or blames_left):
         causes.append(f"kernel {topic} {' '.join(kernels)}")
     if symptom in ("shape", "inf") and area != "gradient":

@@ -75,7 +75,7 @@ def _examine(
         finding = disagreements.judge_statuses(case)
     else:
         finding = faults.judge_alone(case)
-    if trial.fault in (Fault.UNSTABLE, Fault.INVALID_OUTPUT) and not trial.on_right:
+    if trial.fault in (Fault.UNSTABLE, Fault.INVALID_OUTPUT) and finding.apis[0] == trial.api.name:
         kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
         shared = [faults.memory_cause(kernels[0])] if len(kernels) == 1 else []
         finding = replace(finding, causes=(*finding.causes, *shared))

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from deeprel.model.api import family
+from deeprel.model.api import Trait, family
 from deeprel.model.expr import Arguments, Call, Param, walk
 from deeprel.model.finding import MISSING_CHECK, Fault, Finding, Level, Status, fingerprint
 from executor_svc.examine import wording
 from executor_svc.examine.case import Examined, Rank
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR, UNSPECIFIC_SYMPTOMS, read_crash
-from executor_svc.worker.judging.features import EXTREME, features
+from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_rank
+from executor_svc.worker.judging.trial import Trial
 from executor_svc.worker.judging.validity import looks_valid
 
 
@@ -106,14 +107,25 @@ def _fatal(case: Examined, finding: Finding, when: str) -> Finding:
     if outcome.status is Status.INTERNAL_ASSERT and crash.site:
         # The asserts of one API in one file are its checks of each argument in turn.
         causes.append(f"asserts {family(finding.apis[0])} {crash.site.partition(':')[0]}")
+    level = finding.level
+    if _is_warned_of(case.trial):
+        level, instead = Level.SUSPECT, "as its documentation warns for NaN and infinity"
     return replace(
         finding,
+        level=level,
         title=f"{finding.apis[0]} {what} {when}",
         reason=f"{event}, {instead}.",
         causes=tuple(causes),
         category="crash" if valid else MISSING_CHECK,
         rank=Rank.CRASH if valid else Rank.CRASH_ON_INVALID,
     )
+
+
+def _is_warned_of(trial: Trial) -> bool:
+    relation = trial.relation
+    is_partner = relation and trial.on_right and not relation.twin
+    traits = relation.partner_traits if relation and is_partner else trial.api.traits
+    return Trait.FAILS_ON_NAN in traits and bool(features(trial.arguments) & NOT_FINITE)
 
 
 def on_reading(finding: Finding) -> Finding:

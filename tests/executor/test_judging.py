@@ -18,6 +18,7 @@ from executor_svc.worker.judging.checks import broken_promise
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.crashlog import read_crash
+from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.features import features, may_take_long
 from executor_svc.worker.judging.names import differ_in_one_word, name_words
@@ -164,6 +165,44 @@ def test_the_padding_of_a_ragged_result_is_no_value(last, expected):
 def test_a_number_that_the_dtype_cannot_hold_overflows(number, expected):
     given, results = tensor([1.0], "float16"), (tensor([7.0], "float16"), tensor([11.0], "float64"))
     assert excuse("precision", given, *results, traits=(Trait.ELEMENTWISE,), y=number) == expected
+
+
+@pytest.mark.parametrize(("power", "expected"), [(2**31 - 1, "overflow in a step"), (3, "")])
+def test_an_integer_may_lose_its_parity_as_a_float(power, expected):
+    results = tensor([-1.0]), tensor([1.0])
+    found = excuse("layout", tensor([-1.0]), *results, traits=(Trait.ELEMENTWISE,), y=power)
+    assert found == expected
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int32", "float32"])
+@pytest.mark.parametrize(
+    ("function", "expected"), [(np.copy, True), (lambda x: np.roll(x, 1, -1), False)]
+)
+def test_a_call_that_moves_elements_is_not_elementwise(dtype, function, expected):
+    def run(arguments):
+        return Outcome(Status.SUCCESS, from_array(function(to_array(arguments["x"])), dtype))
+
+    assert is_elementwise(SimpleNamespace(run=run), {"x": tensor([1], dtype)}) is expected
+
+
+@pytest.mark.parametrize(("start", "expected"), [(0, True), (-40, False)])
+def test_a_bound_beyond_a_short_tensor_shows_in_a_long_one(start, expected):
+    def run(arguments):
+        return Outcome(Status.SUCCESS, from_array(to_array(arguments["x"])[start:], "float32"))
+
+    assert keeps_length(SimpleNamespace(run=run), {"x": tensor([1.0, 2.0])}) is expected
+
+
+@pytest.mark.parametrize(("given", "expected"), [(10**6, "rounding"), (3, "")])
+def test_large_integers_cancel_once_they_are_floats(given, expected):
+    assert excuse("layout", tensor([given], "int32"), tensor([0.99]), tensor([1.0])) == expected
+
+
+@pytest.mark.parametrize(("alpha", "expected"), [(-3.0, "overflow in a step"), (None, "")])
+def test_a_scaled_operand_may_overflow_before_it_is_added(alpha, expected):
+    given, results = tensor([1.5e38]), (tensor([-3e38]), tensor([-INF]))
+    found = excuse("layout", given, *results, traits=(Trait.ELEMENTWISE,), y=given, alpha=alpha)
+    assert found == expected
 
 
 @pytest.mark.parametrize(("other", "expected"), [(NAN, "undefined for non-finite input"), (1, "")])

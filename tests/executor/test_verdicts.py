@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from deeprel.model.api import Api
+from deeprel.model.api import Api, Trait
 from deeprel.model.expr import Tensor, tensors_in
 from deeprel.model.finding import MISSING_CHECK, Fault, Level, Outcome, Status
 from deeprel.model.relation import Relation
@@ -115,6 +115,20 @@ def test_the_library_is_not_blamed_for_a_crash_in_an_outside_reference(witness, 
     assert judge_alone(Examined("lib", trial, seen, {}, "than it", witness)).level is level
 
 
+@pytest.mark.parametrize(
+    ("traits", "value", "level"),
+    [
+        ((Trait.FAILS_ON_NAN,), math.nan, Level.SUSPECT),
+        ((Trait.FAILS_ON_NAN,), 1.0, Level.BUG),
+        ((), math.nan, Level.BUG),
+    ],
+)
+def test_a_crash_that_the_documentation_warns_of_is_a_suspect(traits, value, level):
+    trial = Trial(Api("lib.f", traits=traits), 0, {"x": tensor([value])}, Fault.CRASH)
+    seen = Observation(Fault.CRASH, "abort", "", (Outcome(Status.CRASH, error="SIGABRT"),))
+    assert judge_alone(Examined("lib", trial, seen, {}, "", "")).level is level
+
+
 def causes_of(api, outcome):
     fault, symptom = fault_of(outcome)
     trial = Trial(Api(api), 0, {"size": -1}, fault, changes=("size:negative",))
@@ -167,6 +181,8 @@ def test_which_faults_of_single_calls_have_one_cause(first, second, joined):
         (("lib.reduce_min", "sparse"), ("lib.reduce_max", "batched"), False),
         (("lib.reduce_min", "sparse"), ("lib.reduce_sum", "sparse"), False),
         (("lib.std_mean", ""), ("lib.var_mean", ""), True),
+        (("lib.hermite_polynomial_h", "out"), ("lib.legendre_polynomial_p", "layout"), True),
+        (("lib.hermite_polynomial_h", "out"), ("lib.legendre_polynomial_p", "sparse"), False),
     ],
 )
 def test_which_wrong_results_have_one_cause(first, second, joined):

@@ -13,6 +13,15 @@ from executor_svc.worker.fuzzing.moves import each_tensor, lead_tensor
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.runtime import Side
 
+_LONG = 8192
+
+
+def keeps_length(side: Side, arguments: Arguments) -> bool:
+    """A bound that lies beyond a short tensor cuts a long one."""
+    long = each_tensor(arguments, lambda tensor: Tensor(tensor.dtype, (_LONG,), tensor.data))
+    result = side.run(long).value
+    return type(result) is not Tensor or result.shape == (_LONG,)
+
 
 def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, int] = (3, 4)) -> bool:
     """Each element of the result follows its own inputs, wherever they stand."""
@@ -22,7 +31,8 @@ def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, int] = (3
     random = Random(0)
 
     def drawn(tensor: Tensor) -> Tensor:
-        flavour = "unit" if arrays.is_inexact(tensor.dtype) else "positive"
+        # Positive booleans would all be equal, and pass any shuffle.
+        flavour = "positive" if arrays.category(tensor.dtype) == "int" else "unit"
         return contents.filled(Tensor(tensor.dtype, shape), flavour, random)
 
     def shuffled(tensor: Tensor) -> Tensor:

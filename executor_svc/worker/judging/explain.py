@@ -13,7 +13,7 @@ from executor_svc.worker.capture import is_opaque
 from executor_svc.worker.judging import checks, rounding
 from executor_svc.worker.judging.compare import as_tensor, mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
-from executor_svc.worker.judging.elementwise import is_elementwise
+from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
@@ -177,7 +177,8 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
         return True
     if conflict.features & {"huge", "tiny", "extreme integer"}:
         if conflict.twin in SAME_ALGORITHM and simple:
-            return is_complex
+            is_scaled = len(conflict.inputs) > 1 and _has_scalars(conflict)
+            return is_complex or is_scaled or _has_rounded_integer(conflict)
         return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
     scalars = [v for v in conflict.arguments.values() if type(v) in (int, float)]
     has_epsilon = any(0 < abs(value) < conflict.rounding_error for value in scalars)
@@ -206,6 +207,12 @@ def _has_vast_number(conflict: Conflict) -> bool:
     ]
     plain = (value for value in conflict.arguments.values() if type(value) in (int, float))
     return any(min(inexact, default=np.inf) < abs(value) < np.inf for value in plain)
+
+
+def _has_rounded_integer(conflict: Conflict) -> bool:
+    """In the tensors' dtype a plain integer loses its last digits, and so may its parity."""
+    plain = (value for value in conflict.arguments.values() if type(value) is int)
+    return any(abs(value) * conflict.rounding_error > 2 for value in plain)
 
 
 def _is_near_overflow(conflict: Conflict) -> bool:
@@ -297,8 +304,10 @@ def _depends_on_length(conflict: Conflict) -> bool:
     if conflict.results is None:
         return True
     side, arguments = conflict.pair.source, conflict.arguments
+    if Trait.ELEMENTWISE not in conflict.traits:
+        return False
     is_so = all(is_elementwise(side, arguments, shape) for shape in ((3, 4), (7, 5)))
-    return Trait.ELEMENTWISE in conflict.traits and not is_so
+    return not (is_so and keeps_length(side, arguments))
 
 
 def _is_by_product(conflict: Conflict) -> bool:

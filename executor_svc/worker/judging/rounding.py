@@ -34,7 +34,7 @@ def is_rounding(conflict: Conflict) -> bool:
     if Trait.ELEMENTWISE in conflict.traits:
         allowed = 4 * error**0.5 * np.minimum(np.abs(a), np.abs(b)) + error**0.5
     else:
-        handled = [a, b, *(numbers(t) for t in conflict.inputs if arrays.is_inexact(t.dtype))]
+        handled = [a, b, *map(numbers, _operands(conflict))]
         allowed = np.full(a.shape, 4 * error**0.5 * max(1.0, *map(_largest, handled)))
     if conflict.twin in OTHER_FORMULA:
         allowed = allowed + _LOST_DIGITS * np.minimum(np.abs(a), np.abs(b))
@@ -46,6 +46,12 @@ def is_rounding(conflict: Conflict) -> bool:
             if largest > _LARGE and conflict.difference.symptom == "values":
                 wrong = wrong & np.isfinite(a) & np.isfinite(b)
     return bool((np.abs(a - b) <= allowed)[wrong].all())
+
+
+def _operands(conflict: Conflict) -> list[Tensor]:
+    """Beside floats, integers are indices. Alone, they are what turns into floats."""
+    inexact = [t for t in conflict.inputs if arrays.is_inexact(t.dtype)]
+    return inexact or [t for t in conflict.inputs if arrays.category(t.dtype) == "int"]
 
 
 def rounds_a_fraction(conflict: Conflict) -> bool:
@@ -98,7 +104,11 @@ def is_ill_conditioned(conflict: Conflict) -> bool:
     gap = np.nan_to_num(np.abs(numbers(left) - numbers(right)), nan=np.inf, posinf=np.inf)
     if Trait.ELEMENTWISE not in conflict.traits:
         spread = np.max(spread)
-    return bool((gap <= _GROWTH * spread)[mismatches(left, right)].all())
+    wrong = mismatches(left, right)
+    if arrays.category(left.dtype) == "complex":
+        # The parts of a complex infinity are not defined.
+        wrong = wrong & np.isfinite(numbers(left)) & np.isfinite(numbers(right))
+    return bool((gap <= _GROWTH * spread)[wrong].all())
 
 
 def _largest(values: Array) -> float:

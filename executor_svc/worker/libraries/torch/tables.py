@@ -66,6 +66,7 @@ TRAITS = {
         r"linalg\.(?!vector_norm|cross|vecdot|diagonal)|det$|inverse$|solve$|cholesky|matrix_(exp|power)"
         r"|fft|stft|\.(orgqr|ormqr|nuclear_norm)$|distributions\.|fake_quantize|quantize"
     ),
+    Trait.FAILS_ON_NAN: r"linalg\.",
     Trait.NAN_AWARE: r"\.(nan\w+|fmax|fmin|xlogy_?|xlog1py|isclose|allclose|equal)$",
     Trait.LAYOUT: (
         r"as_strided|slice_inverse|\.(stride|storage_offset|is_contiguous|dim_order|is_conj|is_neg|is_coalesced)$"
