@@ -85,6 +85,7 @@ TRAITS = {
     ),
     Trait.STORED_ONLY: (
         r"sparse\.|masked\.|init\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
+        r"|module_load"
     ),
     Trait.NO_GRADIENT: (
         r"fake_quantize|detach|fused_moving|embedding|nextafter|gumbel|\.round_?$|(?i:gaussian_?nll)"
