@@ -49,7 +49,7 @@ def main() -> None:
     ]
     print(f"# Bugs in {library} {version}\n")
     print(
-        "The findings of an hour or more of fuzzing that are real and distinct (model-labelled).\n"
+        "Findings of `deeprel fuzz` that are real and distinct (model-labelled).\n"
         "None is claimed to be new or confirmed. See [the results](results.md#precision)."
     )
     for heading, kinds in GROUPS.items():
