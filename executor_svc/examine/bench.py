@@ -80,5 +80,6 @@ class Bench:
 
     def kernels(self, expr: Expr, trial: Trial) -> list[str]:
         events: list[list[str]] = []
-        self._worker.run("kernels", (expr, trial.arguments), events.append)
+        defaults = trial.relation.defaults if trial.relation else {}
+        self._worker.run("kernels", (expr, {**defaults, **trial.arguments}), events.append)
         return events[0] if events else []

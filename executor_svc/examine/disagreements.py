@@ -106,9 +106,13 @@ def _causes(
         causes.append(f"shape {culprit.rpartition('.')[0]} {gap}")
     if symptom == "shape" and relation.twin == "backend":
         causes.append(f"shape {relation.form} {topic}")
+    flags = sorted(name for name, value in arguments.items() if value is True)
+    if symptom == "shape" and relation.twin == "sparse" and flags:
+        # One piece of code applies such an option for all APIs that take this form.
+        causes.append(f"shape {relation.form} {' '.join(flags)}")
     shapes = {tensor.shape for tensor in tensors_of(arguments)}
     multiplies = "mul" in kernels or Trait.ELEMENTWISE in case.trial.api.traits
-    if area == "sparse" and symptom == "values" and len(shapes) > 1 and multiplies:
+    if area == "sparse" and symptom in ("values", "shape") and len(shapes) > 1 and multiplies:
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes.append("sparse broadcast")
     return causes
@@ -193,6 +197,10 @@ def _level(case: Examined, found: frozenset[str], witnesses: Sequence[Witness]) 
     is_doubtful = may_be_rejected(case.trial.changes, case.trial.arguments)
     follows_numpy = relation.twin == "reference" and case.own_witness
     if follows_numpy and (is_doubtful or case.seen.symptom == "shape"):
+        return Level.SUSPECT
+    has_odd_rank = "rank" in drawn_classes(case.trial.changes, case.trial.arguments)
+    if not relation.twin and has_odd_rank and case.seen.symptom == "shape":
+        # A wrapper may fold the further dimensions that its op does not take.
         return Level.SUSPECT
     if relation.twin == "gradient" and case.seen.symptom in NOT_FINITE:
         # A part with an infinite slope may be to blame, whose effect another part cancels.

@@ -75,8 +75,10 @@ def _examine(
         finding = disagreements.judge_statuses(case)
     else:
         finding = faults.judge_alone(case)
-    if trial.fault in (Fault.UNSTABLE, Fault.INVALID_OUTPUT) and finding.apis[0] == trial.api.name:
-        kernels = bench.kernels(plain_call(trial.api, trial.signature), trial)
+    if trial.fault in (Fault.UNSTABLE, Fault.INVALID_OUTPUT):
+        is_partner = relation and finding.apis[0] != trial.api.name
+        call = relation.right if relation and is_partner else plain_call(trial.api, trial.signature)
+        kernels = bench.kernels(call, trial)
         shared = [faults.memory_cause(kernels[0])] if len(kernels) == 1 else []
         finding = replace(finding, causes=(*finding.causes, *shared))
     if finding.level is Level.NOISE:

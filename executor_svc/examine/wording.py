@@ -13,6 +13,7 @@ from executor_svc.worker.fuzzing.moves import lead_tensor
 from executor_svc.worker.judging.compare import as_tensor, mismatches
 from executor_svc.worker.judging.crashlog import read_crash
 from executor_svc.worker.judging.features import features, trigger
+from executor_svc.worker.judging.pair import tensors_of
 
 _TRIGGERS = {
     "extreme integer": "an extreme integer",
@@ -37,10 +38,19 @@ class _WithContents(Printer):
 
 
 def input_class(arguments: Arguments) -> str:
-    lead = lead_tensor(arguments)
+    found = _trigger(arguments)
+    odd = {name: value for name, value in arguments.items() if found in features({name: value})}
+    lead = lead_tensor(odd) or lead_tensor(arguments)
     dtype = f"{lead.dtype} " if lead and lead.dtype != "float32" else ""
     form = f"{lead.form.replace('_', ' ')} " if lead and lead.form else ""
-    return _TRIGGERS[trigger(features(arguments))].format(dtype=form + dtype)
+    return _TRIGGERS[found].format(dtype=form + dtype)
+
+
+def _trigger(arguments: Arguments) -> str:
+    found = trigger(features(arguments))
+    has_dimensions = any(tensor.shape for tensor in tensors_of(arguments))
+    # Beside other tensors, a 0-d one is mostly a plain option.
+    return "ordinary" if found == "scalar" and has_dimensions else found
 
 
 def circumstance(arguments: Arguments, seed: Arguments, changes: Sequence[str]) -> str:
@@ -59,7 +69,7 @@ def circumstance(arguments: Arguments, seed: Arguments, changes: Sequence[str]) 
             parts[name] = f"{name} of {value.form or value.dtype}"
         else:
             parts[name] = f"{name}={_contents(value)}"
-    found = trigger(features(arguments))
+    found = _trigger(arguments)
     if not parts and found in ("ordinary", "extreme integer"):
         numeric = (name for name, value in arguments.items() if kind_of(value) in _NUMERIC)
         parts = {name: f"{name}={Printer().text(arguments[name])}" for name in islice(numeric, 3)}

@@ -22,6 +22,7 @@ from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.features import features, may_take_long
 from executor_svc.worker.judging.names import differ_in_one_word, name_words
+from executor_svc.worker.judging.numpy_contract import is_no_reference
 from executor_svc.worker.judging.rounding import is_ill_conditioned
 from tests.executor.harness import tensor
 
@@ -246,3 +247,24 @@ def test_a_check_on_request_is_promised_only_then(given, expected):
     parameters = Parameter("rate", constraint="positive"), Parameter("validate_args")
     api, accepted = Api("f", signatures=(Signature(parameters),)), Outcome(Status.SUCCESS)
     assert broken_promise(api, 0, {"rate": -2, **given}, accepted, False) == expected
+
+
+MODE = Parameter("mode", required=False, default_known=True, default="clip")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("hamming", {"x": tensor(1.5)}, True),
+        ("hamming", {"x": tensor(2.0)}, False),
+        ("unravel_index", {"x": 1, "y": tensor([-3, 3], "int32")}, True),
+        ("unravel_index", {"x": 1, "y": tensor([3, 3], "int32")}, False),
+        ("take", {"x": tensor([1.5]), "y": -1}, True),
+        ("take", {"x": tensor([1.5]), "y": -1, "mode": "clip"}, False),
+        ("sin", {"x": tensor([1.5])}, False),
+    ],
+)
+def test_where_numpy_is_no_reference(name, arguments, expected):
+    signature = Signature((Parameter("x"), Parameter("y"), MODE))
+    api = Api("f", signatures=(signature,), reference=f"numpy.{name}")
+    assert is_no_reference(api, 0, arguments) is expected

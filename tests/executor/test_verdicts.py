@@ -11,6 +11,7 @@ from deeprel.model.relation import Relation
 from executor_svc.examine.case import Examined
 from executor_svc.examine.disagreements import judge_values
 from executor_svc.examine.faults import judge_alone
+from executor_svc.examine.wording import input_class
 from executor_svc.worker.judging.checks import fault_of
 from executor_svc.worker.judging.trial import Observation, Trial
 from tests.executor.harness import run_script, tensor
@@ -194,3 +195,32 @@ def test_which_wrong_results_have_one_cause(first, second, joined):
         return set(judge_values(Examined("lib", trial, seen, {}, "", ""), (), ()).causes)
 
     assert bool(causes(*first) & causes(*second)) is joined
+
+
+def wrong_shape(api, twin, changes=(), **options):
+    relation = Relation(api, 0, api if twin else "lib.op", None, twin=twin, declared=True)
+    trial = Trial(
+        Api(api), 0, {"x": tensor([1.0]), **options}, Fault.VALUE, relation, False, changes
+    )
+    outcomes = tuple(Outcome(Status.SUCCESS, tensor(values)) for values in ([1.0], [[1.0]]))
+    seen = Observation(Fault.VALUE, "shape", "", outcomes)
+    return judge_values(Examined("lib", trial, seen, {}, "", ""), (), ())
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_wrong_shapes_under_one_flag_have_one_cause(flag):
+    first, second = (wrong_shape(api, "sparse", keepdims=flag) for api in ("lib.any", "lib.ptp"))
+    assert bool(set(first.causes) & set(second.causes)) is flag
+
+
+@pytest.mark.parametrize(("change", "level"), [("x:rank", Level.SUSPECT), ("x:other", Level.BUG)])
+def test_a_wrapper_may_fold_an_odd_rank(change, level):
+    assert wrong_shape("lib.conv", "", (change,)).level is level
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [(Tensor("int32", (0,)), "an empty int32 tensor"), (tensor(1, "int32"), "ordinary input")],
+)
+def test_a_title_describes_the_tensor_that_is_odd(other, words):
+    assert input_class({"x": tensor([1.0]), "y": other}) == words

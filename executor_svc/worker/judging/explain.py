@@ -15,6 +15,7 @@ from executor_svc.worker.judging.compare import as_tensor, mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
+from executor_svc.worker.judging.numpy_contract import is_no_reference
 
 # These run the same algorithm on the same numbers, so fewer excuses hold for them.
 SAME_ALGORITHM = ("layout", "length", "out")
@@ -113,6 +114,11 @@ def _differs_by_contract(conflict: Conflict) -> bool:
         return Trait.DTYPE in traits or names_dtype or len(kinds) != 1
     if twin == "gradient":
         return Trait.NO_GRADIENT in traits
+    pair = conflict.pair
+    if twin == "reference" and is_no_reference(
+        pair.api, pair.relation.signature, conflict.arguments
+    ):
+        return True
     if twin and conflict.results and _is_padding(*conflict.results):
         return True
     has_sparse_input = any(tensor.form for tensor in conflict.inputs)
