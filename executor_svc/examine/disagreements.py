@@ -20,6 +20,7 @@ from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_direction, without_rank
 from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.status import AXES
+from executor_svc.worker.judging.trial import Trial
 from executor_svc.worker.judging.validity import drawn_classes, may_be_rejected
 
 WRONG_RELATION = "the APIs differ by design"
@@ -106,8 +107,7 @@ def _causes(
         causes.append(f"shape {culprit.rpartition('.')[0]} {gap}")
     if symptom == "shape" and relation.twin == "backend":
         causes.append(f"shape {relation.form} {topic}")
-    flags = sorted(name for name, value in arguments.items() if value is True)
-    if symptom == "shape" and relation.twin == "sparse" and flags:
+    if symptom == "shape" and relation.twin == "sparse" and (flags := _flags_set(case.trial)):
         # One piece of code applies such an option for all APIs that take this form.
         causes.append(f"shape {relation.form} {' '.join(flags)}")
     shapes = {tensor.shape for tensor in tensors_of(arguments)}
@@ -116,6 +116,15 @@ def _causes(
         # The shapes cannot be made equal, and composites broadcast through the one product.
         causes.append("sparse broadcast")
     return causes
+
+
+def _flags_set(trial: Trial) -> list[str]:
+    parameters = (p for signature in trial.api.signatures for p in signature.parameters)
+    switches = {parameter.name for parameter in parameters if parameter.default is False}
+    given = trial.arguments.items()
+    return sorted(
+        name for name, value in given if value is True or (name in switches and value == 1)
+    )
 
 
 def at_isolated_point(finding: Finding, arguments: Arguments) -> Finding:

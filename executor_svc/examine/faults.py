@@ -47,7 +47,7 @@ def judge_alone(case: Examined) -> Finding:
             finding,
             title=f"{culprit} returns uninitialised memory {when}",
             reason="Two equal, equally seeded calls differ when only the heap's old contents do.",
-            causes=(memory_cause(culprit),),
+            causes=(memory_cause(culprit), *_left_unwritten(culprit, trial.arguments)),
             category="uninitialised result",
             rank=Rank.UNSTABLE if _looks_valid(case) else Rank.UNSTABLE_ON_INVALID,
         )
@@ -71,6 +71,13 @@ def _alike(api: str, symptom: str, when: str) -> tuple[str, ...]:
     elif when.startswith("with ") and len(words) > 1 and not words[-1][0].isdigit():
         causes.append(f"check {symptom} {when} {words[-1]}")
     return tuple(causes)
+
+
+def _left_unwritten(api: str, arguments: Arguments) -> list[str]:
+    """Related kernels return early on empty input in the same way."""
+    words = name_words(api)
+    is_shared = len(words) > 2 and "empty" in features(arguments)
+    return [f"unwritten {' '.join(words[:2])}"] if is_shared else []
 
 
 def _as_the_culprit_sees_it(case: Examined) -> tuple[Arguments, Arguments, list[str]]:

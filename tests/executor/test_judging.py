@@ -268,3 +268,21 @@ def test_where_numpy_is_no_reference(name, arguments, expected):
     signature = Signature((Parameter("x"), Parameter("y"), MODE))
     api = Api("f", signatures=(signature,), reference=f"numpy.{name}")
     assert is_no_reference(api, 0, arguments) is expected
+
+
+@pytest.mark.parametrize(("form", "expected"), [("ragged", "documented difference"), ("coo", "")])
+def test_a_ragged_result_without_rows_has_no_width(form, expected):
+    dense, other = Tensor("float32", (0, 2)), replace(Tensor("float32", (0, 0)), form=form)
+    assert excuse("sparse", tensor([1.0]), dense, other) == expected
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"), [(np.copy, True), (lambda x: np.moveaxis(x, 0, -2), False)]
+)
+def test_a_call_may_move_elements_only_from_rank_three(function, expected):
+    def run(arguments):
+        return Outcome(Status.SUCCESS, from_array(function(to_array(arguments["x"])), "float32"))
+
+    side, arguments = SimpleNamespace(run=run), {"x": tensor([1.0])}
+    assert is_elementwise(side, arguments)
+    assert is_elementwise(side, arguments, (3, 4, 5)) is expected

@@ -224,3 +224,14 @@ def test_a_wrapper_may_fold_an_odd_rank(change, level):
 )
 def test_a_title_describes_the_tensor_that_is_odd(other, words):
     assert input_class({"x": tensor([1.0]), "y": other}) == words
+
+
+@pytest.mark.parametrize(("shape", "joined"), [((0,), True), ((), False)])
+def test_related_kernels_leave_a_result_unwritten_alike_on_empty_input(shape, joined):
+    def causes(api):
+        given = Tensor("float32", shape) if shape else tensor(1.0)
+        trial = Trial(Api(api), 0, {"x": given}, Fault.UNSTABLE)
+        seen = Observation(Fault.UNSTABLE, "values", "", ())
+        return set(judge_alone(Examined("lib", trial, seen, {}, "", "")).causes)
+
+    assert bool(causes("lib.sparse_segment_sum") & causes("lib.sparse_segment_mean")) is joined

@@ -23,7 +23,7 @@ def keeps_length(side: Side, arguments: Arguments) -> bool:
     return type(result) is not Tensor or result.shape == (_LONG,)
 
 
-def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, int] = (3, 4)) -> bool:
+def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, ...] = (3, 4)) -> bool:
     """Each element of the result follows its own inputs, wherever they stand."""
     lead = lead_tensor(arguments)
     if lead is None or arrays.category(lead.dtype) in ("other", "string"):
@@ -47,6 +47,6 @@ def is_elementwise(side: Side, arguments: Arguments, shape: tuple[int, int] = (3
     if difference(shuffled(result), side.run(each_tensor(given, shuffled)).value):
         return False
     # A normalisation passes the shuffle, but not the loss of a row.
-    row = each_tensor(given, lambda tensor: Tensor(tensor.dtype, (1, shape[1]), tensor.data))
+    row = each_tensor(given, lambda tensor: Tensor(tensor.dtype, (1, *shape[1:]), tensor.data))
     expected = arrays.from_array(arrays.to_array(result)[:1], result.dtype)
     return not difference(expected, side.run(row).value)

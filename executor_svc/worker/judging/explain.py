@@ -98,7 +98,10 @@ def _is_outside_domain(conflict: Conflict) -> bool:
     if conflict.twin == "reference" and not (conflict.pair.twin and conflict.pair.twin.witness):
         return False
     checking = conflict.results[conflict.twin == "reference"]
-    return bool(np.isnan(numbers(checking)[mismatches(*conflict.results)]).any())
+    is_nan = np.isnan(numbers(checking))
+    if conflict.twin == "reference" and Trait.ELEMENTWISE not in conflict.traits:
+        return bool(is_nan.any())
+    return bool(is_nan[mismatches(*conflict.results)].any())
 
 
 def _differs_by_contract(conflict: Conflict) -> bool:
@@ -120,6 +123,10 @@ def _differs_by_contract(conflict: Conflict) -> bool:
     ):
         return True
     if twin and conflict.results and _is_padding(*conflict.results):
+        return True
+    right = conflict.difference.right
+    if twin and type(right) is Tensor and right.form == "ragged" and right.shape[:1] == (0,):
+        # Without rows there is no length of a row.
         return True
     has_sparse_input = any(tensor.form for tensor in conflict.inputs)
     if Trait.STORED_ONLY in traits and (twin == "sparse" or (has_sparse_input and not twin)):
@@ -312,7 +319,7 @@ def _depends_on_length(conflict: Conflict) -> bool:
     side, arguments = conflict.pair.source, conflict.arguments
     if Trait.ELEMENTWISE not in conflict.traits:
         return False
-    is_so = all(is_elementwise(side, arguments, shape) for shape in ((3, 4), (7, 5)))
+    is_so = all(is_elementwise(side, arguments, shape) for shape in ((3, 4), (7, 5), (3, 4, 5)))
     return not (is_so and keeps_length(side, arguments))
 
 
