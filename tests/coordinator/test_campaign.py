@@ -195,14 +195,23 @@ def test_timed_batches_go_on_where_the_last_ended(rig: Rig) -> None:
     rig.script.seeds = [seed("lib.light"), seed("lib.heavy")]
     rig.script.workers = 1
     enough = threading.Event()
-    rig.script.disagree = lambda _: (len(rig.sent("Fuzz")) > 20 and enough.set()) or []
+
+    def own_starts():
+        # While one source is still being verified, the other may get extra batches far ahead.
+        return [batch.start for batch in rig.sent("Fuzz", "lib.heavy") if batch.start < 2**40]
+
+    def disagree(_):
+        if len(own_starts()) >= 10 and rig.sent("Fuzz", "lib.light"):
+            enough.set()
+        return []
+
+    rig.script.disagree = disagree
     rig.start(budget_seconds=600)
     assert enough.wait(60)
     rig.client.cancel()
     firsts = {name: rig.sent("Fuzz", name)[0] for name in ("lib.light", "lib.heavy")}
     assert [(batch.count, batch.seconds) for batch in firsts.values()] == [(2000, 0.25), (2000, 1)]
-    starts = [batch.start for batch in rig.sent("Fuzz", "lib.heavy")]
-    assert starts == [0, *range(2000, starts[-1] + 1, 5000)]
+    assert own_starts()[:10] == [0, *range(2000, 47000, 5000)]
 
 
 def test_user_seeds_come_first_and_rejections_are_counted(rig: Rig, tmp_path: Path) -> None:
