@@ -140,7 +140,8 @@ def excuse(twin, given, left, right, in_floats=None, traits=(), **others):
     relation = Relation("f", 0, "f", None, twin=twin)
     pair = SimpleNamespace(api=Api("f", traits=traits), relation=relation, twin=None)
     pair.source, pair.left, pair.right = side(left), side(left), side(right)
-    return explain(Conflict(pair, {"x": given, **others}, difference(left, right)))
+    with np.errstate(all="ignore"):
+        return explain(Conflict(pair, {"x": given, **others}, difference(left, right)))
 
 
 @pytest.mark.parametrize(("true", "expected"), [(3e10, "integer wrap-around"), (7.0, "")])
@@ -204,6 +205,17 @@ def test_a_scaled_operand_may_overflow_before_it_is_added(alpha, expected):
     given, results = tensor([1.5e38]), (tensor([-3e38]), tensor([-INF]))
     found = excuse("layout", given, *results, traits=(Trait.ELEMENTWISE,), y=given, alpha=alpha)
     assert found == expected
+
+
+@pytest.mark.parametrize(("given", "expected"), [(2**63 - 1, "overflow in a step"), (3, "")])
+def test_a_product_of_large_integers_may_overflow_before_it_meets_a_zero(given, expected):
+    assert excuse("layout", tensor([given], "int64"), tensor(NAN), tensor(0.0)) == expected
+
+
+@pytest.mark.parametrize(("plain", "expected"), [(INF, "overflow in a step"), (1.0, "")])
+def test_a_recurrence_that_overflows_may_end_in_nan_or_infinity(plain, expected):
+    given, results = tensor([33], "int16"), (tensor([plain]), tensor([NAN]))
+    assert excuse("backend", given, *results, traits=(Trait.ELEMENTWISE,), n=given) == expected
 
 
 @pytest.mark.parametrize(("other", "expected"), [(NAN, "undefined for non-finite input"), (1, "")])

@@ -213,6 +213,20 @@ def _overflows_on_the_way(conflict: Conflict) -> bool:
     return False
 
 
+def _overflows_from_integers(conflict: Conflict) -> bool:
+    """Large integers become floats, and which step overflows first depends on their order."""
+    results = conflict.results
+    if results is None or not arrays.is_inexact(results[0].dtype):
+        return False
+    if conflict.twin not in _REORDERING or conflict.difference.symptom not in NOT_FINITE:
+        return False
+    if Trait.ELEMENTWISE not in conflict.traits:
+        return "integer limit" in conflict.features
+    # An integer operand may be the degree of a recurrence, whose steps vector code fuses.
+    has_degree = sum(arrays.category(t.dtype) == "int" for t in conflict.inputs) > 1
+    return conflict.twin == "backend" and has_degree and _neither_is_finite(*results)
+
+
 def _has_vast_number(conflict: Conflict) -> bool:
     """A plain number becomes infinite as soon as it is given the tensors' dtype."""
     inexact = [
@@ -345,6 +359,7 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("undefined for non-finite input", _has_no_defined_result),
     ("rounding", rounding.is_rounding),
     ("overflow in a step", _overflows_on_the_way),
+    ("overflow in a step", _overflows_from_integers),
     ("integer wrap-around", _wraps_around),
     ("undefined cast", _is_undefined_cast),
     ("ties", _has_ties),
