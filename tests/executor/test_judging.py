@@ -18,7 +18,7 @@ from executor_svc.worker.judging.checks import broken_promise
 from executor_svc.worker.judging.compare import Difference, difference
 from executor_svc.worker.judging.conflict import Conflict
 from executor_svc.worker.judging.crashlog import read_crash
-from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
+from executor_svc.worker.judging.elementwise import PROBE_SHAPES, is_elementwise, keeps_length
 from executor_svc.worker.judging.explain import explain
 from executor_svc.worker.judging.features import features, may_take_long
 from executor_svc.worker.judging.names import differ_in_one_word, name_words
@@ -298,3 +298,16 @@ def test_a_call_may_move_elements_only_from_rank_three(function, expected):
     side, arguments = SimpleNamespace(run=run), {"x": tensor([1.0])}
     assert is_elementwise(side, arguments)
     assert is_elementwise(side, arguments, (3, 4, 5)) is expected
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_no_ordinary_rotation_passes_for_elementwise(axis):
+    def passes(shift):
+        def run(arguments):
+            rolled = np.roll(to_array(arguments["x"]), shift, axis)
+            return Outcome(Status.SUCCESS, from_array(rolled, "float32"))
+
+        side = SimpleNamespace(run=run)
+        return all(is_elementwise(side, {"x": tensor([1.0])}, shape) for shape in PROBE_SHAPES)
+
+    assert [shift for shift in range(257) if passes(shift)] == [0]

@@ -13,6 +13,8 @@ from executor_svc.worker.fuzzing.moves import each_tensor, lead_tensor
 from executor_svc.worker.judging.compare import difference
 from executor_svc.worker.runtime import Side
 
+# A rotation by a multiple of a size moves nothing, so the outer sizes share no factor.
+PROBE_SHAPES = ((3, 4), (7, 5), (17, 2, 13))
 _LONG = 8192
 
 

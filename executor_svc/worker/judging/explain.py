@@ -13,7 +13,7 @@ from executor_svc.worker.capture import is_opaque
 from executor_svc.worker.judging import checks, rounding
 from executor_svc.worker.judging.compare import as_tensor, mismatches, numbers
 from executor_svc.worker.judging.conflict import Conflict
-from executor_svc.worker.judging.elementwise import is_elementwise, keeps_length
+from executor_svc.worker.judging.elementwise import PROBE_SHAPES, is_elementwise, keeps_length
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 from executor_svc.worker.judging.numpy_contract import is_no_reference
 
@@ -333,7 +333,7 @@ def _depends_on_length(conflict: Conflict) -> bool:
     side, arguments = conflict.pair.source, conflict.arguments
     if Trait.ELEMENTWISE not in conflict.traits:
         return False
-    is_so = all(is_elementwise(side, arguments, shape) for shape in ((3, 4), (7, 5), (3, 4, 5)))
+    is_so = all(is_elementwise(side, arguments, shape) for shape in PROBE_SHAPES)
     return not (is_so and keeps_length(side, arguments))
 
 

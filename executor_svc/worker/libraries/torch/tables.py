@@ -82,6 +82,7 @@ TRAITS = {
         r"searchsorted|bucketize|cholesky|eigh$|eigvalsh|symeig|(lu|ldl)_(solve|unpack)|\.isin$"
         r"|(?i:max_?unpool|ctc_?loss)|sparse_\w+_tensor$|segment_reduce|householder|or[gm]qr"
         r"|pinv$|matrix_rank|batch_norm_\w+|native_\w+_norm|pack_padded|PackedSequence"
+        r"|multigammaln|mvlgamma"
     ),
     Trait.STORED_ONLY: (
         r"sparse\.|masked\.|init\.|sparse_mask|_like$|\.(hspmm|smm|sspaddmm|to_sparse\w*|copy_|fill_?)$"
