@@ -14,8 +14,7 @@ from executor_svc.examine.case import Examined, Rank
 from executor_svc.examine.witness import Witness
 from executor_svc.worker.arrays import is_inexact
 from executor_svc.worker.judging.compare import member, numbers
-from executor_svc.worker.judging.conflict import loses_infinity
-from executor_svc.worker.judging.explain import SAME_ALGORITHM, UNCHECKING
+from executor_svc.worker.judging.conflict import SAME_ALGORITHM, UNCHECKING, loses_infinity
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE, features
 from executor_svc.worker.judging.names import name_words, without_direction, without_rank
 from executor_svc.worker.judging.pair import tensors_of

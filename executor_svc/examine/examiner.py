@@ -18,8 +18,8 @@ from executor_svc.worker import arrays
 from executor_svc.worker.evaluate import without_unset
 from executor_svc.worker.fuzzing.batch import SLOW_SECONDS
 from executor_svc.worker.fuzzing.moves import each_tensor
+from executor_svc.worker.judging.conflict import UNCHECKING
 from executor_svc.worker.judging.crashlog import MEMORY_ERROR
-from executor_svc.worker.judging.explain import UNCHECKING
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import tensors_of
 from executor_svc.worker.judging.trial import Observation, Trial

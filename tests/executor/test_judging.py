@@ -207,12 +207,22 @@ def test_a_scaled_operand_may_overflow_before_it_is_added(alpha, expected):
     assert found == expected
 
 
-@pytest.mark.parametrize(("given", "expected"), [(2**63 - 1, "overflow in a step"), (3, "")])
-def test_a_product_of_large_integers_may_overflow_before_it_meets_a_zero(given, expected):
-    assert excuse("layout", tensor([given], "int64"), tensor(NAN), tensor(0.0)) == expected
+@pytest.mark.parametrize(
+    ("given", "other", "expected"),
+    [
+        ([9] * 50 + [0], 0.0, "overflow in a step"),
+        ([9] * 50 + [0], 2.0, ""),
+        ([9] * 50, 0.0, ""),
+        ([9, 0], 0.0, ""),
+    ],
+)
+def test_a_long_product_may_overflow_before_it_meets_a_zero(given, other, expected):
+    assert excuse("layout", tensor(given, "uint8"), tensor(NAN), tensor(other)) == expected
 
 
-@pytest.mark.parametrize(("plain", "expected"), [(INF, "overflow in a step"), (1.0, "")])
+@pytest.mark.parametrize(
+    ("plain", "expected"), [(INF, "overflow in a step"), (2e38, "overflow in a step"), (1.0, "")]
+)
 def test_a_recurrence_that_overflows_may_end_in_nan_or_infinity(plain, expected):
     given, results = tensor([33], "int16"), (tensor([plain]), tensor([NAN]))
     assert excuse("backend", given, *results, traits=(Trait.ELEMENTWISE,), n=given) == expected

@@ -13,6 +13,13 @@ from executor_svc.worker.judging.compare import Difference, as_tensor, mismatche
 from executor_svc.worker.judging.features import features
 from executor_svc.worker.judging.pair import Pair, tensors_of
 
+# These twins run the same algorithm on the same numbers, so fewer excuses hold for them.
+SAME_ALGORITHM = ("layout", "length", "out")
+# These run other code, which need not treat invalid input as the plain call does.
+UNCHECKING = ("compiled", "batched", "reference")
+# These may take the same steps in another order.
+REORDERING = (*SAME_ALGORITHM, "batched", "backend", "compiled")
+
 
 def loses_infinity(found: frozenset[str], left: Expr, right: Expr) -> bool:
     """From input without NaN, one side keeps an infinity that the other turns into NaN."""

@@ -10,19 +10,14 @@ from deeprel.model.api import Trait
 from deeprel.model.expr import DType, Tensor, walk
 from executor_svc.worker import arrays
 from executor_svc.worker.capture import is_opaque
-from executor_svc.worker.judging import checks, rounding
+from executor_svc.worker.judging import checks, overflow, rounding
 from executor_svc.worker.judging.compare import as_tensor, mismatches, numbers
-from executor_svc.worker.judging.conflict import Conflict
+from executor_svc.worker.judging.conflict import REORDERING, UNCHECKING, Conflict
 from executor_svc.worker.judging.elementwise import PROBE_SHAPES, is_elementwise, keeps_length
 from executor_svc.worker.judging.features import EXTREME, NOT_FINITE
 from executor_svc.worker.judging.numpy_contract import is_no_reference
 
-# These run the same algorithm on the same numbers, so fewer excuses hold for them.
-SAME_ALGORITHM = ("layout", "length", "out")
-# These run other code, which need not treat invalid input as the plain call does.
-UNCHECKING = ("compiled", "batched", "reference")
 _SINGULAR = 0.01
-_REORDERING = ("layout", "length", "out", "batched", "backend", "compiled")
 
 
 def explain(conflict: Conflict) -> str:
@@ -151,160 +146,12 @@ def _mixes_dtypes(conflict: Conflict) -> bool:
     return len(kinds) > 1
 
 
-def _is_undefined_cast(conflict: Conflict) -> bool:
-    """C leaves it open what NaN, or a number out of range, becomes as an integer."""
-    if conflict.results is None or arrays.category(conflict.results[0].dtype) != "int":
-        return False
-    lowest, highest = arrays.int_limits(conflict.results[0].dtype)
-    if any(arrays.is_inexact(tensor.dtype) for tensor in conflict.inputs):
-        # One way of converting saturates where another wraps around.
-        wrong = mismatches(*conflict.results)
-        at_limit = (np.isin(numbers(t)[wrong], (lowest or -1, highest)) for t in conflict.results)
-        if np.logical_or(*at_limit).all():
-            return True
-    for node in walk(list(conflict.arguments.values())):
-        if type(node) is Tensor and (arrays.is_inexact(node.dtype) or _is_cast(conflict, node)):
-            values = numbers(node).real
-        elif type(node) is float or (type(node) is int and conflict.twin != "layout"):
-            values = np.array([float(node)])
-        else:
-            continue
-        if not ((values >= lowest) & (values <= highest)).all():
-            return True
-    return False
-
-
-def _is_cast(conflict: Conflict, tensor: Tensor) -> bool:
-    """The call names another integer dtype for its result."""
-    named = (value.name for value in conflict.arguments.values() if type(value) is DType)
-    return arrays.category(tensor.dtype) == "int" and any(name != tensor.dtype for name in named)
-
-
-def _overflows_on_the_way(conflict: Conflict) -> bool:
-    """Libraries document that a step of a composite may overflow though the result would fit."""
-    simple = Trait.ELEMENTWISE in conflict.traits and len(conflict.inputs) <= 2
-    is_complex = any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes)
-    if conflict.twin == "precision" and (
-        "huge" in conflict.features or _is_near_overflow(conflict) or _has_vast_number(conflict)
-    ):
-        return True
-    if conflict.features & {"huge", "tiny", "extreme integer"}:
-        if conflict.twin in SAME_ALGORITHM and simple:
-            is_scaled = len(conflict.inputs) > 1 and _has_scalars(conflict)
-            return is_complex or is_scaled or _has_rounded_integer(conflict)
-        return not simple or is_complex or len(conflict.inputs) > 1 or _has_scalars(conflict)
-    scalars = [v for v in conflict.arguments.values() if type(v) in (int, float)]
-    has_epsilon = any(0 < abs(value) < conflict.rounding_error for value in scalars)
-    if has_epsilon and conflict.twin in rounding.OTHER_FORMULA:
-        # An epsilon that vanishes beside 1 in the narrow dtype.
-        return True
-    numeric = (t for t in conflict.inputs if arrays.is_inexact(t.dtype))
-    is_large = any(np.abs(numbers(tensor)).max(initial=0) > 1e4 for tensor in numeric)
-    high = 2 if is_large else 9
-    if any(abs(value) > high for value in scalars) and _overflows_or_vanishes(conflict):
-        return True
-    if conflict.difference.symptom in NOT_FINITE and not conflict.features & NOT_FINITE:
-        narrow = conflict.dtypes & {"float16", "complex32"}
-        large = any(
-            arrays.is_inexact(t.dtype) and np.abs(numbers(t)).max(initial=0) > 9
-            for t in conflict.inputs
-        )
-        return bool((narrow or large) and (not simple or is_complex))
-    return False
-
-
-def _overflows_from_integers(conflict: Conflict) -> bool:
-    """Large integers become floats, and which step overflows first depends on their order."""
-    results = conflict.results
-    if results is None or not arrays.is_inexact(results[0].dtype):
-        return False
-    if conflict.twin not in _REORDERING or conflict.difference.symptom not in NOT_FINITE:
-        return False
-    if Trait.ELEMENTWISE not in conflict.traits:
-        return "integer limit" in conflict.features
-    # An integer operand may be the degree of a recurrence, whose steps vector code fuses.
-    has_degree = sum(arrays.category(t.dtype) == "int" for t in conflict.inputs) > 1
-    return conflict.twin == "backend" and has_degree and _neither_is_finite(*results)
-
-
-def _has_vast_number(conflict: Conflict) -> bool:
-    """A plain number becomes infinite as soon as it is given the tensors' dtype."""
-    inexact = [
-        arrays.float_limits(t.dtype)[1] for t in conflict.inputs if arrays.is_inexact(t.dtype)
-    ]
-    plain = (value for value in conflict.arguments.values() if type(value) in (int, float))
-    return any(min(inexact, default=np.inf) < abs(value) < np.inf for value in plain)
-
-
-def _has_rounded_integer(conflict: Conflict) -> bool:
-    """In the tensors' dtype a plain integer loses its last digits, and so may its parity."""
-    plain = (value for value in conflict.arguments.values() if type(value) is int)
-    return any(abs(value) * conflict.rounding_error > 2 for value in plain)
-
-
-def _is_near_overflow(conflict: Conflict) -> bool:
-    """The true result barely fits, so that an exponential on the way to it does not."""
-    if conflict.results is None or not all(arrays.is_inexact(t.dtype) for t in conflict.results):
-        return False
-    narrow, wide = conflict.results
-    true = np.abs(numbers(wide)[mismatches(narrow, wide)])
-    return bool((true > arrays.float_limits(narrow.dtype)[1] / 1000).all())
-
-
-def _overflows_or_vanishes(conflict: Conflict) -> bool:
-    """As a high power does, in the narrower dtype first."""
-    if conflict.twin != "precision" or conflict.results is None:
-        return False
-    narrow = numbers(conflict.results[0])[mismatches(*conflict.results)]
-    is_composite = Trait.ELEMENTWISE not in conflict.traits and conflict.rounding_error > 0
-    return is_composite or bool(((narrow == 0) | ~np.isfinite(narrow)).any())
-
-
-def _has_scalars(conflict: Conflict) -> bool:
-    return any(type(value) is float for value in conflict.arguments.values())
-
-
-def _wraps_around(conflict: Conflict) -> bool:
-    """A step in a narrow integer type wraps around, and no library promises otherwise."""
-    integers = [t for t in conflict.inputs if arrays.category(t.dtype) == "int"]
-    if conflict.twin in SAME_ALGORITHM or not integers:
-        return False
-    is_unsigned = any(t.dtype[0] == "u" for t in integers)
-    if "integer limit" in conflict.features or "extreme integer" in conflict.features:
-        is_one_step = Trait.ELEMENTWISE in conflict.traits and conflict.has_exact_result
-        may_subtract = is_unsigned and len(integers) > 1
-        return not is_one_step or may_subtract or conflict.twin != "precision"
-    # A product of a few such numbers no longer fits.
-    is_tight = any(
-        np.abs(numbers(t)).max(initial=0) ** 4 * t.size > arrays.int_limits(t.dtype)[1]
-        or arrays.int_limits(t.dtype)[1] < 2**16
-        for t in integers
-    )
-    scalars = sum(type(value) is int for value in conflict.arguments.values())
-    is_few = len(integers) + scalars == 1 if is_unsigned else len(integers) <= 2
-    is_one_step = Trait.ELEMENTWISE in conflict.traits and is_few
-    return conflict.twin == "precision" and (is_tight or is_unsigned) and not is_one_step
-
-
-def _does_not_fit(conflict: Conflict) -> bool:
-    """The true result lies beyond its integer dtype, and other code may saturate or wrap."""
-    if conflict.twin not in UNCHECKING or conflict.results is None:
-        return False
-    result = conflict.results[0]
-    true = rounding.in_floats(conflict, result) if arrays.category(result.dtype) == "int" else None
-    if true is None:
-        return False
-    lowest, highest = arrays.int_limits(result.dtype)
-    fits = (true.real >= lowest) & (true.real <= highest)
-    return not fits[mismatches(*conflict.results)].any()
-
-
 def _has_no_defined_result(conflict: Conflict) -> bool:
     non_finite = bool(conflict.features & NOT_FINITE)
     shows = conflict.difference.symptom in NOT_FINITE
     if any(arrays.category(dtype) == "complex" for dtype in conflict.dtypes):
         return non_finite or shows or "negative zero" in conflict.features
-    if conflict.twin in _REORDERING and Trait.ELEMENTWISE not in conflict.traits:
+    if conflict.twin in REORDERING and Trait.ELEMENTWISE not in conflict.traits:
         # Infinity or NaN, as the order of the steps has it.
         return non_finite and conflict.results is not None and _neither_is_finite(*conflict.results)
     if conflict.twin == "precision" and Trait.ELEMENTWISE not in conflict.traits:
@@ -358,13 +205,13 @@ EXPLANATIONS: tuple[tuple[str, Callable[[Conflict], bool]], ...] = (
     ("type promotion", _mixes_dtypes),
     ("undefined for non-finite input", _has_no_defined_result),
     ("rounding", rounding.is_rounding),
-    ("overflow in a step", _overflows_on_the_way),
-    ("overflow in a step", _overflows_from_integers),
-    ("integer wrap-around", _wraps_around),
-    ("undefined cast", _is_undefined_cast),
+    ("overflow in a step", overflow.in_a_step),
+    ("overflow in a step", overflow.in_one_order),
+    ("integer wrap-around", overflow.wraps_around),
+    ("undefined cast", overflow.is_undefined_cast),
     ("ties", _has_ties),
     ("not elementwise here", _depends_on_length),
-    ("integer wrap-around", _does_not_fit),
+    ("integer wrap-around", overflow.does_not_fit),
     ("rounding", rounding.rounds_a_fraction),
     ("conditioning", rounding.is_ill_conditioned),
     ("random", _is_random),
