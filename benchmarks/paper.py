@@ -27,11 +27,12 @@ def table(run: Run, listed: set[str]) -> dict[str, object]:
     report = run.report
     covered = {api["name"]: api["round"] for api in report["apis"] if api["status"] == "covered"}
     seeded = {name for name, first in covered.items() if not first}
+    aliases = {name for api in report["apis"] if api["name"] in covered for name in api["aliases"]}
     by_seeds = Counter(len(pair & seeded) for pair in pairs(report))
     return {
         "seeded": len(seeded),
         "covered": len(covered),
-        **({"covered, of the listed names": len(listed & covered.keys())} if listed else {}),
+        **({"covered, of the listed names": len(listed & {*covered, *aliases})} if listed else {}),
         "relations": dict(Counter(pairs(report).values())),
         "from templates": sum(r["origin"] == "template" for r in report["relations"]),
         "with two, one and no seeded API": [by_seeds[2], by_seeds[1], by_seeds[0]],
