@@ -220,6 +220,12 @@ def test_a_long_product_may_overflow_before_it_meets_a_zero(given, other, expect
     assert excuse("layout", tensor(given, "uint8"), tensor(NAN), tensor(other)) == expected
 
 
+@pytest.mark.parametrize(("count", "expected"), [(100, "overflow in a step"), (10, "")])
+def test_a_long_product_may_overflow_in_the_narrow_dtype_alone(count, expected):
+    given, wide = tensor([3.0] * count + [0.0]), tensor(0.0, "float64")
+    assert excuse("precision", given, tensor(NAN), wide) == expected
+
+
 @pytest.mark.parametrize(
     ("plain", "expected"), [(INF, "overflow in a step"), (2e38, "overflow in a step"), (1.0, "")]
 )

@@ -78,7 +78,8 @@ def in_a_step(conflict: Conflict) -> bool:
 def in_one_order(conflict: Conflict) -> bool:
     """On modest input, a long product or a recurrence reaches the end of its dtype."""
     results = conflict.results
-    if conflict.twin not in REORDERING or conflict.features & NOT_FINITE or results is None:
+    may_differ = conflict.twin in REORDERING or conflict.twin == "precision"
+    if not may_differ or conflict.features & NOT_FINITE or results is None:
         return False
     if not arrays.is_inexact(results[0].dtype):
         return False
