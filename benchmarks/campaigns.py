@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -55,9 +55,10 @@ class Run:
         return next(shown, float("nan"))
 
 
-def fuzz(library: str, workdir: Path, *options: str) -> Run:
+def fuzz(library: str, workdir: Path, *options: str, suites: Sequence[str] = ("calls",)) -> Run:
     """A workdir that holds the same run already is only read, so benchmarks can share one."""
-    command = [DEEPREL, "fuzz", library, f"--workdir={workdir}", "--suite=calls", *options]
+    options = (*(f"--suite={suite}" for suite in suites), *options)
+    command = [DEEPREL, "fuzz", library, f"--workdir={workdir}", *options]
     record = workdir / "run.json"
     if record.exists() and (kept := json.loads(record.read_text())).pop("options") == [*options]:
         return Run(**kept)

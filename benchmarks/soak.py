@@ -16,12 +16,12 @@ def rate(series: Sequence[tuple[float, float]]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
-    parser.add_argument("--minutes", type=int, default=90)
+    parser.add_argument("--minutes", type=int, default=60)
     add_keep_option(parser)
     options = parser.parse_args()
     with workdirs(options.keep) as folder:
         workdir = folder / f"{options.library}-soak"
-        run = fuzz(options.library, workdir, f"--budget={options.minutes}m")
+        run = fuzz(options.library, workdir, f"--budget={options.minutes}m", suites=())
 
     print("minute  cores  cases/CPU-s  cases so far  median GB  peak GB  store MB  findings")
     length = run.seconds / WINDOWS

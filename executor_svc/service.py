@@ -29,7 +29,7 @@ from executor_svc.models.service import Models
 from executor_svc.programs.examiner import examine_program
 from executor_svc.programs.search import fuzz_programs
 from executor_svc.supervise import batches
-from executor_svc.supervise.harvest import Progress
+from executor_svc.supervise.harvest import Progress, Scope
 from executor_svc.supervise.peers import Peers
 from executor_svc.supervise.pool import Pool
 from executor_svc.supervise.preparation import Preparation
@@ -99,9 +99,8 @@ class Executor(executor_pb2_grpc.ExecutorServiceServicer):
         preparation = self._ready(context)[1]
         progress: queue.Queue[Progress | None] = queue.Queue()
         thread = ThreadPoolExecutor(1)
-        work = thread.submit(
-            preparation.seeds, list(request.apis), request.traced_only, progress.put
-        )
+        scope = Scope(tuple(sorted(request.apis)), request.traced_only, request.part, request.parts)
+        work = thread.submit(preparation.seeds, scope, progress.put)
         work.add_done_callback(lambda _: progress.put(None))
         thread.shutdown(wait=False)
         while step := progress.get():

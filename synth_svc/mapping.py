@@ -97,6 +97,9 @@ def _plausible_weights(source: Side, partner: Side, taken: Collection[str]) -> d
         for j, b in enumerate(theirs):
             if b.name in taken or (a.name != b.name and (a.name in shared or b.name in shared)):
                 continue
+            # Any mode would turn a flag on, so `approximate="none"` is no `approximate=False`.
+            if (source.kinds[a.name], partner.kinds[b.name]) == ({"str"}, {"bool"}):
+                continue
             if a.name == b.name or _can_pair(source, a, partner, b, i == j):
                 related = _RELATED_NAMES if are_related(a.name, b.name) else 0.0
                 weights[a.name, b.name] = (

@@ -55,8 +55,10 @@ class Counterparts:
         chosen = namesakes[: policy.COUNTERPARTS]
         chosen += [min(self._families[stem], key=standing) for stem in others]
 
-        def use(api: Api) -> float:
-            return api.weight * (policy.NAMESAKE_FACTOR if api.name in namesakes else 1)
+        def use(api: Api) -> tuple[float, int]:
+            """A further word, as in `scalar_mul`, tends to name a special case."""
+            factor = policy.NAMESAKE_FACTOR if api.name in namesakes else 1
+            return api.weight * factor, -api.name.rpartition(".")[2].count("_")
 
         # The first that holds is kept, and `reduce_sum` is of more use than `experimental.sum`.
         apis = sorted(map(self.apis.__getitem__, dict.fromkeys(chosen)), key=use, reverse=True)

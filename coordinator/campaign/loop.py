@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from functools import partial
 
 from coordinator.campaign import policy
@@ -12,6 +13,7 @@ from coordinator.campaign.index import Index
 from coordinator.campaign.programs import Programs
 from coordinator.campaign.reach import ReachCounter
 from coordinator.campaign.schedule import CountedSchedule, Schedule, TimedSchedule
+from coordinator.campaign.shares import Shares
 from coordinator.campaign.source import Batch, Source
 from coordinator.campaign.studies import Studies
 from coordinator.campaign.triage import Triage
@@ -19,6 +21,7 @@ from coordinator.campaign.usage import Usage
 from coordinator.campaign.workers import Workers
 from coordinator.errors import Failure
 from coordinator.store.tables import GroupRow, SourceRow
+from deeprel.model.finding import CALLS, PROGRAMS
 from deeprel.v1.executor_pb2 import ExamineResponse, FuzzRequest, FuzzResponse, VerifyResponse
 
 _FAILURES_SHOWN = 3
@@ -30,8 +33,9 @@ class Loop:
         self._catalog = catalog
         self._settings = context.campaign.settings
         self._stats = context.campaign.stats
-        self._workers = Workers(context.calls, self._stats.worker_seconds)
-        self._triage = Triage(context)
+        self._shares = Shares()
+        self._workers = Workers(context.calls, self._stats.worker_seconds, self._shares)
+        self._triage = Triage(context, self._shares)
         self._schedule: Schedule = (
             CountedSchedule(self._settings.cases)
             if self._settings.cases
@@ -49,6 +53,11 @@ class Loop:
         self._studies = Studies(context, catalog, self._workers, self._triage, studied)
         self._usage = Usage(context)
         self._discovery = Discovery(context, catalog, index, self._usage, self._sources)
+        self._starters: dict[str, Callable[[], bool]] = {
+            CALLS: self._start_call_job,
+            PROGRAMS: self._programs.start_job,
+            **{suite: partial(self._studies.start_round, suite) for suite in self._studies.suites},
+        }
         self._published_at = self._committed_at = -math.inf
 
     def run(self) -> None:
@@ -72,19 +81,17 @@ class Loop:
 
     def _start_job(self) -> bool:
         if self._must_drain():
-            return self._examine()
-        if self._studies.start_round(only_if_due=True):
-            return True
-        if self._programs.are_due:
-            has_backlog = self._programs.backlog_seconds > 0
-            if (has_backlog and self._examine()) or self._programs.start_batch():
+            return self._examine() or self._programs.examine()
+        is_idle = self._workers.running < self._workers.count
+        for suite in self._shares.in_order(self._starters, self._workers.seconds_under_way()):
+            if suite == PROGRAMS and not self._programs.have_begun:
+                continue
+            if self._starters[suite]():
                 return True
-        if self._start_call_job():
-            return True
-        is_idle = self._workers.running < self._workers.count and not self._has_unvisited_sources()
-        return is_idle and (
-            self._programs.start_batch() or self._studies.start_round(only_if_due=False)
-        )
+            # Its next source is being proposed, and a long job of another suite would delay that.
+            if suite == CALLS and self._has_unvisited_sources() and not is_idle:
+                return False
+        return is_idle and not self._has_unvisited_sources() and self._programs.start_job()
 
     def _start_call_job(self) -> bool:
         if not self._has_unvisited_sources():
@@ -173,13 +180,10 @@ class Loop:
         self._offer(source, batch)
 
     def _examine(self) -> bool:
-        taken = self._triage.take()
+        taken = self._triage.take(CALLS)
         if taken is None:
             return False
         group, case = taken
-        if case.stage:
-            self._programs.examine(group, case)
-            return True
         source = self._sources[group.source]
         request = source.examine_request(case, self._examine_seconds())
         self._workers.send("examine", request, partial(self._examined, source, group))

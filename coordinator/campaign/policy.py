@@ -8,9 +8,11 @@ PAPER_CASES = 1000
 
 # Preparation. With a cached index, this much of it counts as cached too and is within the budget.
 CACHED_PREPARATION_SECONDS = 10.0
+# The search for seeds is split among at most so many executors.
+MOST_HARVEST_PARTS = 8
 ADMIT_CALLS = 300
 ADMIT_SHARE = 0.5
-SEEDS_PER_API = 12
+SEEDS_PER_API = 16
 PAPER_SEEDS_PER_API = 100
 
 # Partners.
@@ -98,8 +100,15 @@ SAMPLES_PER_GROUP = 3
 EXAMINE_GUESS_SECONDS = 0.5
 DRAIN_MARGIN = 1.25
 
-# Programs. Beside the calls they get this share of the time, from this moment on.
-PROGRAM_SHARE = 0.3
+# The suites' shares of the time. Each is multiplied by what the suite has found of late, relative
+# to what all have found in as much time, but by no more than this factor either way.
+SUITE_SHARES = {"calls": 0.46, "programs": 0.3, "accuracy": 0.14, "laws": 0.1, "models": 1.0}
+MOST_YIELD_FACTOR = 3.0
+YIELD_HALF_LIFE_SECONDS = 120.0
+# So many bugs are added on both sides of that ratio, so that one lucky find changes little.
+YIELD_DOUBT = 2.0
+
+# Programs. Beside the calls they begin after this long, since a compiler is slow to start.
 PROGRAMS_AFTER_SECONDS = 30.0
 # This part of the programs is built around an API whose turn it is. The rest are mostly patterns.
 FOCUS_SHARE = 0.5
@@ -112,11 +121,7 @@ SWEEP_SEEDS = 5
 PROGRAM_EXAMINE_SECONDS = 25.0
 PROGRAM_GUESS_SECONDS = 5.0
 
-# Accuracy and laws. Beside other suites they get these shares of the time until each API or law has
-# had a round, and this part of them from then on.
-STUDY_SHARES = {"accuracy": 0.2, "laws": 0.12, "models": 1.0}
-LATER_STUDY_SHARE = 0.4
-# Under --cases, a round counts as so many.
+# Under --cases, a round of accuracy, laws or models counts as so many.
 CASES_PER_STUDY = 1000
 
 # Kept back from the budget to store the results, print the report and stop the services.

@@ -5,6 +5,7 @@ import fnmatch
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from coordinator.campaign import policy
@@ -22,7 +23,7 @@ from coordinator.errors import NothingToCompare
 from coordinator.inputs import SeedInput, apply_docs
 from coordinator.store.tables import ApiRow
 from deeprel.model import api as model
-from deeprel.v1.executor_pb2 import HarvestRequest, ListApisRequest
+from deeprel.v1.executor_pb2 import HarvestRequest, HarvestResponse, ListApisRequest
 from deeprel.v1.model_pb2 import Api, Seed
 from deeprel.wire import from_proto, to_proto
 
@@ -140,20 +141,35 @@ class Preparation:
         if self._settings.only_seeds or self._context.described.backends:
             return [], {}
         self._context.enter_phase("finding seeds")
-        request = HarvestRequest(
-            apis=sorted(wanted) if self._settings.apis else [], traced_only=self._settings.paper
+        settings, executors = self._settings, self._calls.executors
+        # The seeds depend a little on the parts, so a repeatable campaign has one.
+        is_whole = settings.apis or settings.cases
+        parts = 1 if is_whole else min(len(executors.ready), policy.MOST_HARVEST_PARTS) or 1
+        request = partial(
+            HarvestRequest, apis=sorted(wanted) if settings.apis else [], traced_only=settings.paper
         )
-        harvesting = self._calls.start(self._calls.executors, "Harvest", request)
-        while not harvesting.done.wait(policy.PROGRESS_SECONDS):
-            for last in harvesting.pieces[-1:]:
+        harvests = [
+            self._calls.start(executors, "Harvest", request(part=part, parts=parts))
+            for part in range(parts)
+        ]
+        pieces = [piece for harvest in harvests for piece in self._await(harvest, indexing)]
+        seeds = [seed for piece in pieces for seed in piece.seeds]
+        if parts > 1:
+            # One part guesses for an API of which another has seen a real call.
+            seeds.sort(key=lambda seed: (seed.origin == model.DEADLY, seed.origin == "guess"))
+        seeded = {seed.api for seed in seeds if seed.origin != model.DEADLY}
+        failures = (item for piece in pieces for item in piece.failures.items())
+        return seeds, {name: why for name, why in failures if name not in seeded}
+
+    def _await(self, harvest: Request, indexing: Request | None) -> list[HarvestResponse]:
+        while not harvest.done.wait(policy.PROGRESS_SECONDS):
+            for last in harvest.pieces[-1:]:
                 if last.step:
                     self._context.enter_phase(f"finding seeds: {last.step}", last.done, last.total)
             if indexing and indexing.done.is_set():
                 # A missing model is reported now, and not after minutes of harvesting.
                 self._calls.result(indexing)
-        pieces = self._calls.result(harvesting)
-        failures = {name: why for piece in pieces for name, why in piece.failures.items()}
-        return [seed for piece in pieces for seed in piece.seeds], failures
+        return list(self._calls.result(harvest))
 
     @contextlib.contextmanager
     def _on_top_unless_cached(self) -> Iterator[None]:

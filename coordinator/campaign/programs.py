@@ -15,9 +15,7 @@ from coordinator.errors import Refusal
 from coordinator.store.relations import STAGE_PREFIX
 from coordinator.store.tables import GroupRow, SourceRow
 from deeprel.v1 import executor_pb2 as pb
-from deeprel.v1.model_pb2 import Disagreement, Gap
-
-_ACTIVITIES = ("programs", "examine-program")
+from deeprel.v1.model_pb2 import Gap
 
 
 class Programs:
@@ -44,23 +42,33 @@ class Programs:
             raise Refusal("None of the chosen APIs returns a tensor, so no program can use one.")
 
     @property
-    def are_due(self) -> bool:
-        """Beside the calls, programs get a share of the time, but not of its beginning."""
-        if self._is_alone or not self.stages:
-            return self._is_alone
-        has_begun = self._context.clock.elapsed() > policy.PROGRAMS_AFTER_SECONDS
-        is_behind = sum(map(self._workers.share, _ACTIVITIES)) < policy.PROGRAM_SHARE
-        running = sum(map(self._workers.doing, _ACTIVITIES))
-        return has_begun and is_behind and running < policy.PROGRAM_SHARE * self._workers.count
-
-    @property
     def backlog_seconds(self) -> float:
         """About how long it would take to examine what is waiting. A stage does one at a time."""
         waiting = [self._triage.backlog.get(name, 0) for name in self.stages]
         turns = max(sum(waiting) / self._workers.count, max(waiting, default=0))
         return turns * self._workers.mean_seconds("examine-program", policy.PROGRAM_GUESS_SECONDS)
 
-    def start_batch(self) -> bool:
+    @property
+    def have_begun(self) -> bool:
+        return self._is_alone or self._context.clock.elapsed() > policy.PROGRAMS_AFTER_SECONDS
+
+    def start_job(self) -> bool:
+        return self.examine() or self._start_batch()
+
+    def examine(self) -> bool:
+        taken = self._triage.take(PROGRAMS)
+        if taken is None:
+            return False
+        group, case = taken
+        sharing = sum(self._triage.backlog.get(name, 0) for name in self.stages) + 1
+        due = self._context.clock.left() * self._workers.count / sharing / 2
+        seconds = min(max(due, 1.0), policy.PROGRAM_EXAMINE_SECONDS) * (not self._settings.cases)
+        request = pb.ExamineProgramRequest(disagreement=case, seconds=seconds)
+        then = partial(self._examined, self.stages[group.source], group)
+        self._workers.send("examine-program", request, then, group.source)
+        return True
+
+    def _start_batch(self) -> bool:
         stage = min(filter(self._is_ready, self.stages.values()), key=self._served, default=None)
         if stage is None:
             return False
@@ -73,19 +81,11 @@ class Programs:
         self._workers.send("programs", request, then, stage.name)
         return True
 
-    def examine(self, group: GroupRow, case: Disagreement) -> None:
-        sharing = sum(self._triage.backlog.get(name, 0) for name in self.stages) + 1
-        due = self._context.clock.left() * self._workers.count / sharing / 2
-        seconds = min(max(due, 1.0), policy.PROGRAM_EXAMINE_SECONDS) * (not self._settings.cases)
-        request = pb.ExamineProgramRequest(disagreement=case, seconds=seconds)
-        then = partial(self._examined, self.stages[group.source], group)
-        self._workers.send("examine-program", request, then, group.source)
-
     def _open_stages(self) -> None:
         context, settings = self._context, self._settings
         rows = {row.name: row for row in context.journal.load(SourceRow)}
         seconds = (settings.budget_seconds or math.inf) * context.workers
-        seconds *= 1.0 if self._is_alone else policy.PROGRAM_SHARE
+        seconds *= 1.0 if self._is_alone else policy.SUITE_SHARES[PROGRAMS]
         for profile in (stage for stage in context.described.stages if stage.share):
             name = STAGE_PREFIX + profile.name
             row = rows.get(name) or SourceRow(campaign=context.campaign.id, name=name)

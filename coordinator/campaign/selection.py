@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from coordinator.errors import BadSettings
 from coordinator.store.names import did_you_mean
-from deeprel.model.api import NOT_IMPORTED
+from deeprel.model.api import NOT_IMPORTED, Trait
 from deeprel.v1.model_pb2 import Api
 
 
@@ -63,4 +63,7 @@ def select_sources(apis: Sequence[Api], patterns: Sequence[str], lenient: bool =
                 f"{matches[0].name}: {matches[0].skip_reason}"
             )
         selected.update(api.name for api in matches if not api.skip_reason)
-    return selected
+    # An alias is only compared with its original, which has the twins.
+    aliases = (named[name] for name in selected if Trait.ALIAS in named[name].traits)
+    originals = [named[name] for api in aliases for name in api.equivalents if name in named]
+    return selected | {api.name for api in originals if not api.skip_reason}

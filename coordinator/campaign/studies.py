@@ -45,20 +45,20 @@ class Studies:
                 self._queues[suite] = []
                 for place, subject in enumerate(subjects()):
                     self._queue(suite, place, subject)
-        self._are_alone = self._queues.keys() >= set(suites)
+        are_alone = self._queues.keys() >= set(suites)
         is_idle = not any(name.partition(":")[0] in self._queues for name in self._rows)
-        if self._are_alone and is_idle and not any(self._queues.values()):
+        if are_alone and is_idle and not any(self._queues.values()):
             raise Refusal(
                 f"The suite {suites[0]} has nothing for the chosen APIs of this target. "
                 "Leave out --suite, or choose other APIs."
             )
 
-    def start_round(self, only_if_due: bool) -> bool:
-        """Beside other suites, each has a share of the time, which falls after its first pass."""
-        waiting = [suite for suite, queue in self._queues.items() if queue]
-        suite = min(waiting, key=self._served, default=None)
-        is_needed = self._are_alone or not only_if_due
-        if suite is None or not (is_needed or (self._served(suite) < 1 and not self._running)):
+    @property
+    def suites(self) -> list[str]:
+        return list(self._queues)
+
+    def start_round(self, suite: str) -> bool:
+        if not self._queues[suite]:
             return False
         number, place, subject = heapq.heappop(self._queues[suite])
         request = StudyRequest(random_seed=self._context.random_seed, round=number)
@@ -71,15 +71,6 @@ class Studies:
             request.accuracy_of.seeds.extend(self._catalog.first_seeds(subject))
         self._workers.send(suite, request, partial(self._record, suite, place, subject), subject)
         return True
-
-    @property
-    def _running(self) -> bool:
-        return sum(map(self._workers.doing, self._queues)) * 2 >= self._workers.count
-
-    def _served(self, suite: str) -> float:
-        is_first_pass = self._queues[suite][0][0] == 0
-        share = policy.STUDY_SHARES[suite] * (1 if is_first_pass else policy.LATER_STUDY_SHARE)
-        return self._workers.share(suite) / share
 
     def _functions(self) -> list[str]:
         """Those that programs use most come first."""

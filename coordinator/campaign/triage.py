@@ -12,12 +12,14 @@ from dataclasses import dataclass, field
 
 from coordinator.campaign import policy
 from coordinator.campaign.context import Context
+from coordinator.campaign.shares import Shares
 from coordinator.campaign.source import Source
 from coordinator.campaign.stage import Stage
 from coordinator.findings import Causes
 from coordinator.findings.released import upgraded
-from coordinator.store.relations import relation_key
+from coordinator.store.relations import STAGE_PREFIX, relation_key
 from coordinator.store.tables import GroupRow
+from deeprel.model.finding import CALLS, PROGRAMS
 from deeprel.v1 import model_pb2 as pb
 from deeprel.v1.executor_pb2 import ExamineResponse
 from deeprel.v1.store_pb2 import StoredCases
@@ -38,11 +40,11 @@ class _Groups:
 
 
 class Triage:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, shares: Shares) -> None:
+        self._context, self._shares = context, shares
         self._stats = context.campaign.stats
         self._sources: defaultdict[str, _Groups] = defaultdict(_Groups)
-        self._queue: list[tuple[bool, int, int, str]] = []
+        self._queues = defaultdict[str, list[tuple[bool, int, int, str]]](list)
         self._turn = 0
         # Unexamined groups that are still to be tried, by source.
         self.backlog: dict[str, int] = {}
@@ -81,10 +83,10 @@ class Triage:
                     self._open(source, digest, pb.Disagreement()), pb.Disagreement(), finding
                 )
 
-    def take(self) -> tuple[GroupRow, pb.Disagreement] | None:
+    def take(self, suite: str) -> tuple[GroupRow, pb.Disagreement] | None:
         """The next case, from the source that has had the fewest examined. New groups go first."""
-        while self._queue:
-            place = heapq.heappop(self._queue)
+        while self._queues[suite]:
+            place = heapq.heappop(self._queues[suite])
             groups = self._sources[place[-1]]
             if groups.place == place:
                 groups.place, groups.examining = None, True
@@ -149,6 +151,7 @@ class Triage:
             row.rests_on = ""
         if self._causes.add(finding):
             self._context.progress.announce(upgraded(finding))
+            self._shares.note_bug(_suite_of(row.source), finding.impact)
         self._count()
 
     def _dismiss(self, row: GroupRow, category: str, others: Iterable[pb.Disagreement]) -> None:
@@ -187,7 +190,7 @@ class Triage:
         elif groups.place is None or groups.place[0] != (not new):
             self._turn += 1
             groups.place = (not new, groups.examined, self._turn, name)
-            heapq.heappush(self._queue, groups.place)
+            heapq.heappush(self._queues[_suite_of(name)], groups.place)
 
     def _recount(self) -> None:
         self._causes = Causes()
@@ -200,6 +203,11 @@ class Triage:
     def _count(self) -> None:
         self._stats.bugs = self._causes.counts[pb.LEVEL_BUG]
         self._stats.suspects = self._causes.counts[pb.LEVEL_SUSPECT]
+
+
+def _suite_of(source: str) -> str:
+    prefix, colon, _ = source.partition(":")
+    return PROGRAMS if source.startswith(STAGE_PREFIX) else prefix if colon else CALLS
 
 
 def _cases(row: GroupRow) -> list[pb.Disagreement]:

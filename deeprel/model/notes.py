@@ -14,7 +14,7 @@ class GroupReported:
 
 @record
 class OutcomeSeen:
-    # The kinds of the arguments and of the result.
+    # The kinds of the arguments and of the result, or the kernels that ran.
     kinds: str
 
 

@@ -74,3 +74,4 @@ class TwinForm:
     style: TwinStyle
     left_form: str = ""
     slow: bool = False
+    ignores_result: bool = False

@@ -198,8 +198,15 @@ class HarvestRequest(_message.Message):
 
     APIS_FIELD_NUMBER: _builtins.int
     TRACED_ONLY_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
     traced_only: _builtins.bool
     """Only the documentation's examples and the library's own test inputs, as in the paper."""
+    part: _builtins.int
+    """With `parts` over 1, only this part of the search is done, counted from 0. Any part may find
+    seeds of any API.
+    """
+    parts: _builtins.int
     @_builtins.property
     def apis(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty for all APIs."""
@@ -209,10 +216,12 @@ class HarvestRequest(_message.Message):
         *,
         apis: _abc.Iterable[_builtins.str] | None = ...,
         traced_only: _builtins.bool = ...,
+        part: _builtins.int = ...,
+        parts: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "traced_only", b"traced_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apis", b"apis", "part", b"part", "parts", b"parts", "traced_only", b"traced_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

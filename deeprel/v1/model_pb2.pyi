@@ -742,6 +742,7 @@ class TwinForm(_message.Message):
     STYLE_FIELD_NUMBER: _builtins.int
     LEFT_FORM_FIELD_NUMBER: _builtins.int
     SLOW_FIELD_NUMBER: _builtins.int
+    IGNORES_RESULT_FIELD_NUMBER: _builtins.int
     twin: _builtins.str
     """What users choose it by: "layout", "gradient", ..."""
     form: _builtins.str
@@ -750,6 +751,8 @@ class TwinForm(_message.Message):
     left_form: _builtins.str
     """The helper that makes the left side, if that is not the plain call."""
     slow: _builtins.bool
+    ignores_result: _builtins.bool
+    """It compares no result, so it also suits an API whose results vary."""
     def __init__(
         self,
         *,
@@ -758,10 +761,11 @@ class TwinForm(_message.Message):
         style: Global___TwinStyle.ValueType = ...,
         left_form: _builtins.str = ...,
         slow: _builtins.bool = ...,
+        ignores_result: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["form", b"form", "left_form", b"left_form", "slow", b"slow", "style", b"style", "twin", b"twin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["form", b"form", "ignores_result", b"ignores_result", "left_form", b"left_form", "slow", b"slow", "style", b"style", "twin", b"twin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -81,7 +81,7 @@ def _as_report(name: str, response: StudyResponse) -> CheckReport:
     return CheckReport(
         response.findings,
         response.relations,
-        (),
+        response.gaps,
         counts.pair_tests,
         # Most of what it has dismissed lies at other input than the script's.
         {},

@@ -1,4 +1,4 @@
-"""Runs one batch of programs: draws them in one child, and compiles them in another."""
+"""Runs one batch of programs: draws them, compiles them and groups what fails."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +25,10 @@ _NO_PROGRAM = "none of its seeds takes and returns dense tensors with a defined 
 def fuzz_programs(
     library: Library, worker: Worker, request: FuzzProgramsRequest
 ) -> FuzzProgramsResponse:
-    drawn: list[tuple[int, Program, bool]] = worker.collect("draw-programs", request)
+    # A step that crashes must not take a compiler with it that is slow to start.
+    is_slow = any(stage.start_seconds for stage in library.stages)
+    drawer = worker if is_slow else worker.for_programs
+    drawn: list[tuple[int, Program, bool]] = drawer.collect("draw-programs", request)
     dismissed: Counter[str] = Counter()
     chosen = []
     for index, program, is_valid in drawn:

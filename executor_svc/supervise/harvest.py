@@ -1,6 +1,7 @@
 """Gathers seeds from every source, with all workers."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +17,8 @@ from executor_svc.worker.seeding import admit
 from executor_svc.worker.seeding.guess import Task
 from executor_svc.worker.seeding.scaling import SMALL, total_size
 
-_SEEDS_PER_API = 8
-_CALLS_PER_API = 30
+_SEEDS_PER_API, _MORE_MODES = 8, 8
+_CALLS_PER_API = 40
 _RAW_CALLS_PER_API = 10
 _GUESSES = {ApiKind.CLASS: 60, ApiKind.RAW_OP: 400, ApiKind.FUNCTION: 200, ApiKind.METHOD: 200}
 _KNOWN_VALUES = 8
@@ -28,6 +29,15 @@ class Progress(NamedTuple):
     step: str
     done: int
     total: int
+
+
+class Scope(NamedTuple):
+    """As a `HarvestRequest`."""
+
+    apis: tuple[str, ...] = ()
+    traced_only: bool = False
+    part: int = 0
+    parts: int = 0
 
 
 class Harvest:
@@ -43,16 +53,22 @@ class Harvest:
         self._tried: set[str] = set()
         self.warnings: list[str] = []
 
-    def from_library(self, names: Sequence[str], traced_only: bool) -> None:
-        wanted = {self._canonical.get(name, name) for name in names} or set(self._apis)
+    def from_library(self, scope: Scope) -> None:
+        wanted = {self._canonical.get(name, name) for name in scope.apis} or set(self._apis)
         families = {family(name) for name in wanted}
-        chosen = [name for name in self._apis if family(name) in families]
+        # Relatives stay in one part, since they borrow each other's seeds.
+        chosen = [
+            name
+            for name in self._apis
+            if family(name) in families
+            and zlib.crc32(_clan(name).encode()) % max(scope.parts, 1) == scope.part
+        ]
         self._run("examples", chosen, -(-len(chosen) // 8))
         self._admit_pending("example", _CALLS_PER_API, families)
         raw_calls, self._calls = self._calls, []
         self._run("samples", chosen, len(chosen))
         self._admit_pending("sample", _CALLS_PER_API, families)
-        if traced_only:
+        if scope.traced_only:
             return
         self._calls += raw_calls
         # The second time takes the gradients of the first.
@@ -84,7 +100,9 @@ class Harvest:
         self.from_calls(calls)
 
     def seeds(self) -> list[Seed]:
-        chosen = (varied(self._seeds[name], _SEEDS_PER_API) for name in sorted(self._seeds))
+        chosen = (
+            varied(self._seeds[name], _SEEDS_PER_API, _MORE_MODES) for name in sorted(self._seeds)
+        )
         return [*(seed for seeds in chosen for seed in seeds), *self._stand_ins()]
 
     def all_seeds(self) -> list[Seed]:

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from deeprel.cache import cache_folder, write_cached
 from deeprel.model import codec
 from deeprel.model.api import Api, Seed, Target
-from executor_svc.supervise.harvest import Harvest, Progress
+from executor_svc.supervise.harvest import Harvest, Progress, Scope
 from executor_svc.supervise.pool import Pool
 from executor_svc.supervise.zygote import Zygote
 
@@ -37,16 +37,19 @@ class Preparation:
         return self._by_name
 
     def seeds(
-        self, names: Sequence[str], traced_only: bool, report: Callable[[Progress], None]
+        self, scope: Scope, report: Callable[[Progress], None]
     ) -> tuple[list[Seed], dict[str, str]]:
         """The seeds, and why the other APIs have none. A whole harvest also serves any part."""
-        whole = "traced-seeds" if traced_only else "seeds"
-        part = f"{whole}-{hashlib.sha256(' '.join(sorted(names)).encode()).hexdigest()[:16]}"
-        found = self._read(whole) or (self._read(part) if names else None)
+        whole = "traced-seeds" if scope.traced_only else "seeds"
+        is_part = bool(scope.apis) or scope.parts > 1
+        name = (
+            f"{whole}-{hashlib.sha256(repr(scope).encode()).hexdigest()[:16]}" if is_part else whole
+        )
+        found = self._read(whole) or self._read(name)
         if found is None:
             harvest = self.harvest(report)
-            harvest.from_library(names, traced_only)
-            found = self._store(part if names else whole, (harvest.seeds(), harvest.failures()))
+            harvest.from_library(scope)
+            found = self._store(name, (harvest.seeds(), harvest.failures()))
         return found[0], found[1]
 
     def harvest(self, report: Callable[[Progress], None] = lambda progress: None) -> Harvest:

@@ -6,11 +6,15 @@ from deeprel.model.api import Seed
 from deeprel.model.expr import Tensor, kind_of, tensors_in
 from executor_svc.worker.seeding.admit import NO_RESULT
 from executor_svc.worker.seeding.scaling import SMALL, total_size
+from executor_svc.worker.values.arguments import mode_of
 from executor_svc.worker.values.features import features
 
 
-def varied(seeds: Iterable[Seed], limit: int) -> list[Seed]:
-    """The best first, then each time the one that shows the most that is new."""
+def varied(seeds: Iterable[Seed], limit: int, modes: int = 0) -> list[Seed]:
+    """The best first, then each time the one that shows the most that is new.
+
+    Past the limit, up to `modes` more are kept that each have a mode of their own.
+    """
     ranked = [(seed, _aspects(seed)) for seed in sorted(seeds, key=_flaws)]
     if ranked and ranked[0][0].result_kind != NO_RESULT:
         ranked = [item for item in ranked if item[0].result_kind != NO_RESULT]
@@ -24,7 +28,9 @@ def varied(seeds: Iterable[Seed], limit: int) -> list[Seed]:
         ranked.remove(best)
         chosen.append(best[0])
         shown |= best[1]
-    return chosen
+    known = {(), *(mode_of(seed.arguments) for seed in chosen)}
+    by_mode = {mode_of(seed.arguments): seed for seed, _ in reversed(ranked)}
+    return chosen + [seed for mode, seed in by_mode.items() if mode not in known][:modes]
 
 
 def _flaws(seed: Seed) -> tuple[bool, int, int, int]:

@@ -46,7 +46,7 @@ def as_finding(facts: AccuracyFacts, verdict: Verdict) -> Finding:
         title,
         _reason(facts, verdict.rule, f"The {quantity} is {actual}, and the true one is {expected}"),
         facts.script,
-        (f"fault {mark}", f"accuracy {facts.formula} {facts.order} {facts.trace}"),
+        (f"fault {mark}", *_causes(facts)),
         category,
         (10 if is_wrong else 45) + facts.order + facts.is_extreme,
         (Evidence(name, facts.code, actual), Evidence(facts.reference, facts.formula, expected)),
@@ -62,6 +62,13 @@ def as_finding(facts: AccuracyFacts, verdict: Verdict) -> Finding:
         suite=ACCURACY,
         error_plot=facts.error_plot,
     )
+
+
+def _causes(facts: AccuracyFacts) -> list[str]:
+    """The same wrong number, or one formula of one API that fails in several ranges."""
+    quantity = f"accuracy {facts.formula} {facts.order}"
+    own = f"{facts.api.name} {facts.method} {facts.operand} {arrays.category(facts.dtypes[0])}"
+    return [f"{quantity} {facts.trace}", *[f"{quantity} {own}"] * bool(facts.operands)]
 
 
 def _symptom(facts: AccuracyFacts, subject: str) -> str:

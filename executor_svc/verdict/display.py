@@ -43,11 +43,18 @@ def contrast(wrong: Expr, right: Expr, symptom: str) -> tuple[str, str]:
     with np.errstate(all="ignore"):
         index = int(np.argmax(mismatches(a, b)))
     first, second = (arrays.to_array(side).reshape(-1)[index].item() for side in (a, b))
-    return number_text(first), number_text(second)
+    digits = digits_apart(first, second)
+    return number_text(first, digits), number_text(second, digits)
 
 
-def number_text(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, (float, complex)) else str(value)
+def digits_apart(first: object, second: object) -> int:
+    """So many show the first digit in which two numbers differ, and the next."""
+    apart = (n for n in range(5, 17) if number_text(first, n) != number_text(second, n))
+    return next(apart, 5) + 1
+
+
+def number_text(value: object, digits: int = 6) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, (float, complex)) else str(value)
 
 
 def _contents(tensor: Tensor) -> str:

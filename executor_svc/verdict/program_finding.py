@@ -174,10 +174,12 @@ def _contrast(facts: ProgramFacts) -> tuple[str, str, str]:
         index = np.argmax(np.where(are_alike, -1, np.nan_to_num(np.abs(left - right), nan=np.inf)))
     has_wide = type(check.wide) is Tensor and check.wide.dtype != check.expected.dtype
     has_wide = has_wide and check.wide.shape == check.expected.shape
-    eager, compiled, wide = (
-        display.number_text(arrays.to_array(side).reshape(-1)[index].item())
+    values = [
+        arrays.to_array(side).reshape(-1)[index].item()
         for side in (check.expected, check.actual, check.wide if has_wide else check.expected)
-    )
+    ]
+    digits = display.digits_apart(*values[:2])
+    eager, compiled, wide = (display.number_text(value, digits) for value in values)
     return eager, compiled, wide * has_wide
 
 

@@ -12,9 +12,10 @@ _SINGLED_OUT = 3
 
 
 def propose(source: Side, twins: Iterable[TwinForm]) -> Iterator[Relation]:
-    if WITHOUT_TWINS.intersection(source.api.traits):
-        return
+    obstacles = WITHOUT_TWINS.intersection(source.api.traits)
     for twin in twins:
+        if obstacles - ({Trait.RANDOM} if twin.ignores_result else set()):
+            continue
         for inputs in _variants(source, twin):
             yield twin_relation(source.api, source.index, twin, inputs)
 

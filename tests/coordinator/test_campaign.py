@@ -222,7 +222,7 @@ def test_user_seeds_come_first_and_rejections_are_counted(rig: Rig, tmp_path: Pa
     campaign = rig.run(cases=1, seed_paths=[str(export)])
     assert sorted(len(request.calls) for request in rig.sent("Admit")) == [105, 300]
     origins = [seed.origin for seed in rig.sent("Verify", "lib.a")[0].seeds]
-    assert origins == ["user"] * 5 + ["example"] * 7
+    assert origins == ["user"] * 5 + ["example"] * 11
     assert campaign.warnings == [
         f"{export}: 5 calls became seeds and 400 did not: it raises (400)."
     ]
@@ -248,3 +248,10 @@ def test_a_dead_service_fails_the_campaign_and_keeps_its_results(rig: Rig) -> No
     assert campaign.state == co.CAMPAIGN_STATE_FAILED
     assert campaign.error.startswith("The executor has stopped")
     assert campaign.stats.counts.cases == 2000
+
+
+def test_a_documented_alias_brings_its_original_along(rig: Rig) -> None:
+    rig.script.apis = [api("lib.a", traits=["alias"], equivalents=["lib.b"]), api("lib.b")]
+    rig.script.seeds = [seed("lib.a"), seed("lib.b")]
+    rig.run(cases=10, apis=["lib.a"])
+    assert {request.source.name for request in rig.sent("Fuzz")} == {"lib.a", "lib.b"}

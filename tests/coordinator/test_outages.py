@@ -180,3 +180,20 @@ def test_targets_run_side_by_side(socket_folder: Path, tmp_path: Path) -> None:
 def test_a_server_reads_no_files(server: Rig, settings: dict[str, object]) -> None:
     with pytest.raises(grpc.RpcError, match="reads no files"):
         server.start(**settings)
+
+
+def test_the_search_for_seeds_is_split_among_the_executors(socket_folder, tmp_path):
+    addresses = [f"unix:{socket_folder}/{number}" for number in range(2)]
+    scripts = [Script(), Script()]
+    scripts[0].seeds, scripts[0].failures = [seed("lib.a")], {"lib.b": "it raises"}
+    scripts[1].seeds = [seed("lib.b")]
+    servers = [serve_script(*pair)[0] for pair in zip(scripts, addresses, strict=True)]
+    fleet = Fleet({"1": addresses}, PATIENCE)
+    with Rig(socket_folder, tmp_path, "", PATIENCE, lambda: fleet) as rig:
+        assert eventually(lambda: [t.executors for t in rig.client.targets()] == [2])
+        rig.run(budget_seconds=4)
+        assert [(entry.round, entry.reason) for entry in rig.client.coverage()] == [(0, "")] * 2
+    asked = [(r.part, r.parts) for script in scripts for r in script.requests["HarvestRequest"]]
+    assert sorted(asked) == [(0, 2), (1, 2)]
+    for one in servers:
+        one.stop(None)

@@ -1,7 +1,10 @@
 import pytest
 
-from deeprel.model.api import ApiKind
+from deeprel.model.api import ApiKind, Seed
 from deeprel.model.expr import Name, Tensor, call
+from deeprel.v1.executor_pb2 import HarvestRequest
+from executor_svc.supervise.selection import varied
+from executor_svc.worker.values.arguments import mode_of
 from tests.executor.harness import TOY, executor, tensor
 
 CALL = "import numpy as np, toy\ntoy.split_rows(np.float32([[1], [2], [3]]), 3)\n"
@@ -102,3 +105,22 @@ def test_a_malformed_tensor_is_refused(toy):
     tensors = [Tensor("float32", (9000,), b"abc"), Tensor("O", (2,)), Tensor("float32", (-1,))]
     seeds, rejected, _ = toy.admit(*(call(Name("toy.absolute"), tensor) for tensor in tensors))
     assert (seeds, rejected) == ([], {"a tensor is malformed": 3})
+
+
+def test_the_parts_of_a_harvest_together_seed_what_the_whole_does(toy):
+    with executor("toy") as fresh:
+        parts = [
+            {s.api for piece in fresh.stub.Harvest(request) for s in piece.seeds}
+            for request in (HarvestRequest(part=part, parts=3) for part in range(3))
+        ]
+    assert set.union(*parts) == set(toy.seeds)
+    assert max(map(len, parts)) < 0.7 * len(toy.seeds)
+
+
+def test_each_mode_keeps_a_seed_past_the_limit():
+    def padding(mode, *shape):
+        return Seed("pad", 0, {"x": Tensor("float32", shape), "mode": mode})
+
+    modes = [padding(mode, *[3] * rank) for mode in ("reflect", "wrap") for rank in (1, 2, 3)]
+    kept = varied([*modes, padding("wrap", 4)], limit=2, modes=9)
+    assert len(kept) == len({mode_of(seed.arguments) for seed in kept}) == 6

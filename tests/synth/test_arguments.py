@@ -223,3 +223,13 @@ def test_two_calls_are_composed_by_their_names_or_by_the_documentation():
     mentioned = [source.api, api("lib.nll_loss", "(input, target)")]
     composed = calls(synthesize(loss, mentioned=mentioned), "composition")
     assert "lib.nll_loss(lib.log_softmax(#1, 1), #2)" in composed
+
+
+def test_a_mode_is_not_passed_to_a_flag_of_the_same_name():
+    ours = seeded(
+        api("a.gelu", "(x, approximate='none')"), {"x": X, "approximate": "tanh"}, {"x": X}
+    )
+    theirs = seeded(api("b.gelu", "(x, approximate=False)"), {"x": X})
+    found = synthesize(ours, [theirs])
+    assert found
+    assert not any("approximate" in params_in(relation.right) for relation in found)

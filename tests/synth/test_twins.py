@@ -59,3 +59,9 @@ def test_no_twins_where_equal_calls_may_differ(trait):
 def test_the_paper_has_no_twins():
     forms = [TwinForm("twin", "h", TwinStyle.ALL_INPUTS)]
     assert synthesize(SOURCE, twin_forms=forms, paper=True) == []
+
+
+def test_a_random_function_has_the_twins_that_compare_no_result():
+    source = seeded(api("f", SIGNATURE, traits=(Trait.RANDOM,)), *ARGUMENTS)
+    form = TwinForm("out", "after", TwinStyle.FUNCTION, "before", ignores_result=True)
+    assert [relation.form for relation in synthesize(source, twin_forms=[form])] == ["after"]

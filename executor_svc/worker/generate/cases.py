@@ -24,7 +24,7 @@ from executor_svc.worker.oracle import preconditions
 from executor_svc.worker.run.adapter import Adapter
 from executor_svc.worker.run.board import MAX_FLAGS
 from executor_svc.worker.values import arrays, contents
-from executor_svc.worker.values.arguments import lead_tensor
+from executor_svc.worker.values.arguments import lead_tensor, mode_of
 from executor_svc.worker.values.features import NOT_FINITE, features
 
 # What the board's flags say of each case of the systematic pass.
@@ -35,6 +35,7 @@ _FULL_SEEDS = 2
 _PAIR_EVERY, _UNREPAIRED_EVERY = 3, 5
 _REAL_SIZE_EVERY = 150
 _CORNERS_AT_ONCE = (2, 2, 2, 3, 4)
+_IN_EACH_MODE = ("*:ordinary", "*:dtype-float64", "*:dtype-bfloat16", "*:dtype-uint8", "*:long-0")
 _FLAVOURS = (*contents.PLAIN, *contents.PLAIN, *["ordinary", "scaled"] * 2, *contents.HARD)
 
 
@@ -103,6 +104,7 @@ class Cases:
         """Later seeds add only the moves that earlier ones of their signature lacked."""
         seeds = self._seeds
         planned: list[tuple[Seed, tuple[Move, ...]]] = [(seed, ()) for seed in self._request.seeds]
+        planned += self._in_each_mode()
         done: dict[object, set[str]] = {}
         for place, seed in enumerate(seeds):
             labels = done.setdefault((seed.signature, place if place < _FULL_SEEDS else 0), set())
@@ -121,6 +123,18 @@ class Cases:
         if self._adapter.compile_seconds:
             planned.sort(key=lambda case: case[0] is not seeds[0] or not _only_refills(case[1]))
         return planned[:MAX_FLAGS]
+
+    def _in_each_mode(self) -> list[tuple[Seed, tuple[Move, ...]]]:
+        """Each mode but the first seed's meets other dtypes and real sizes early, in turns."""
+        first = {mode_of(self._seeds[0].arguments), ()}
+        places = {mode_of(seed.arguments): n for n, seed in reversed(list(enumerate(self._seeds)))}
+        streams = []
+        for place in sorted(n for mode, n in places.items() if mode not in first):
+            seed = self._seeds[place]
+            moves = [move for move in self._moves_of(place) if move.label in _IN_EACH_MODE]
+            moves += [] if self._adapter.compile_seconds else real_sizes.first_moves(seed.arguments)
+            streams.append([(seed, (move,)) for move in moves])
+        return [case for turn in itertools.zip_longest(*streams) for case in turn if case]
 
     def _moves_of(self, place: int) -> list[Move]:
         if place not in self._moves:

@@ -79,6 +79,7 @@ class Pair:
             self.right = _OutsideSide(runtime, relation)
         self.every = max(relation.rarity, 1) * (self.twin.every if self.twin else 1)
         self.by_value = relation.kind is RelationKind.VALUE
+        self.ignores_result = bool(self.twin and self.twin.form.ignores_result)
         self.contract = self.twin.contract if self.twin else contract_without_twin(relation)
         self._input = relation.form.partition(":")[2]
         mentioned = params_in(relation.right)
@@ -119,12 +120,10 @@ class Pair:
         return {**arguments, **(Side(self.source.runtime, made).run(arguments).value or {})}
 
     def laid_out(self, arguments: Arguments, turn: int) -> Arguments:
-        """Every other time, in the next of the twin's layouts."""
-        layouts, turn = self.twin.layouts if self.twin else (), turn // self.every
-        if not layouts or turn % 2:
-            return arguments
-        form = layouts[turn // 2 % len(layouts)]
-        return each_tensor(arguments, lambda tensor: replace(tensor, form=form))
+        """As they are, and in each of the twin's layouts, in turn."""
+        layouts = ("", *self.twin.layouts) if self.twin else ("",)
+        form = layouts[turn // self.every % len(layouts)]
+        return each_tensor(arguments, lambda t: replace(t, form=form)) if form else arguments
 
     def compare(self, arguments: Arguments, left: Outcome, right: Outcome) -> Difference | None:
         """The one place where the results of the two sides meet while a campaign searches."""

@@ -43,6 +43,17 @@ class Draft:
     def add_tensor(self, dtype: str, shape: Sequence[int]) -> Param:
         return self.add_input(inputs.filled(Tensor(dtype, tuple(shape)), self.flavour, self.random))
 
+    def numbers(self, kind: type) -> list[Param]:
+        """The Python numbers among the inputs that its steps read."""
+        return [Param(k) for k, v in self.call.items() if type(v) is kind and k in self.values]
+
+    def number_input(self, value: float) -> Param:
+        """Mostly an earlier one: a compiler may specialize on it in one step and not in another."""
+        earlier = self.numbers(type(value))
+        if earlier and self.random.random() < 0.7:
+            return self.random.choice(earlier)
+        return self.add_input(value)
+
     def tensors(self) -> dict[str, Tensor]:
         """Those that a step may take as data, the latest last."""
         return {k: v for k, v in self.values.items() if is_plain(v) and k not in self.fixed}

@@ -6,8 +6,8 @@ import contextlib
 from dataclasses import replace
 from random import Random
 
-from deeprel.model.api import Ingredient, Seed
-from deeprel.model.expr import Param, Tensor, tensors_in
+from deeprel.model.api import Api, Ingredient, Seed
+from deeprel.model.expr import Arguments, Param, Tensor, tensors_in
 from deeprel.model.jobs import FuzzProgramsRequest
 from deeprel.model.program import Program, Step, map_parts, reads, replaced
 from executor_svc.worker.programs import inputs, patterns, seed_steps
@@ -23,6 +23,8 @@ _UNFIT = (ValueError, IndexError, ZeroDivisionError, OverflowError, TypeError)
 _STEPS = (1, 2, 2, 3, 3, 3, 4, 4, 5)
 _ATTEMPTS, _SEED_ATTEMPTS = 25, 6
 _SEED_SHARE = 0.25
+# Of the programs whose later calls vary, this share computes with a Python number early on.
+_SCALED_SHARE, _SCALED = 0.3, "x {*|*|+|/} s"
 # One program in so many ends in a step that eager execution rejects.
 _REJECTED_EVERY = 50
 
@@ -55,7 +57,9 @@ class Drawing:
             draft = self._draft
         if request.all_focused and not draft.steps:
             return None
-        length = self._random.choice(_STEPS)
+        if self._varied and self._stage.takes_any_input and self._random.random() < _SCALED_SHARE:
+            self._accept([*draft.steps, *self._steps(_SCALED, self._lead(writes=False))])
+        length = max(self._random.choice(_STEPS), len(draft.steps) + bool(draft.numbers(float)))
         for _ in range(_ATTEMPTS):
             if len(draft.steps) < length:
                 self._extend()
@@ -99,7 +103,7 @@ class Drawing:
             seed = random.choice(_plain_seeds(focus))
             dtype = self._dtype() if attempt < 2 else ""
             with contextlib.suppress(*_UNFIT):
-                arguments = seed_steps.varied(focus.api, seed, dtype, random)
+                arguments = self._varied_arguments(focus.api, seed, dtype)
                 arguments = seed.arguments if attempt == 3 else arguments
                 if self._accept([seed_steps.as_it_stands(draft, focus.api, seed, arguments)]):
                     break
@@ -120,7 +124,7 @@ class Drawing:
         draft, api = self._draft, ingredient.api
         seed = self._random.choice(_plain_seeds(ingredient))
         try:
-            arguments = seed_steps.varied(api, seed, "", self._random)
+            arguments = self._varied_arguments(api, seed, "")
             step = seed_steps.on_value(draft, api, seed, arguments, self._operands(lead))
         except _UNFIT:
             return False
@@ -129,6 +133,12 @@ class Drawing:
         if step.name:
             self._rejected = [*draft.steps, step]
         return False
+
+    def _varied_arguments(self, api: Api, seed: Seed, dtype: str) -> Arguments:
+        arguments = seed_steps.varied(api, seed, dtype, self._random)
+        if self._varied and self._stage.takes_any_input and self._random.random() < 0.6:
+            return seed_steps.with_number_input(self._draft, arguments)
+        return arguments
 
     def _from_pattern(self, lead: str) -> bool:
         groups = self._compilers.patterns

@@ -17,6 +17,8 @@ _SMALL_SIZES = (1, 2, 2, 3, 3, 4, 4, 5, 6, 8)
 _LONG_SIZES = (9, 12, 16, 17, 20, 32, 33, 40, 64, 70, 130)
 _RANKS = (0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4)
 _MAX_ELEMENTS = 2500
+# Compilers split a reduction of more than 4,096 elements, or hand it to a library.
+_LARGE_SHAPES, _LARGE_SHARE = ((4200,), (2, 4200), (4200, 3), (70, 67), (3, 40, 40)), 0.03
 # Arithmetic on the first two is exact, and the first has ties and zeros.
 FIRST_FLAVOURS = ("whole", "eighths", "eighths", "ordinary", "positive")
 _LATER_FLAVOURS = ("whole", "eighths", "ordinary", "positive", "unit", "large", "special")
@@ -31,6 +33,8 @@ _WIDE_NUMBERS: dict[str, tuple[float, ...]] = {
 
 
 def draw_shape(random: Random) -> tuple[int, ...]:
+    if random.random() < _LARGE_SHARE:
+        return random.choice(_LARGE_SHAPES)
     shape = [random.choice(_SMALL_SIZES) for _ in range(random.choice(_RANKS))]
     chance = random.random()
     if shape and chance < 0.35:

@@ -33,6 +33,10 @@ class Operands:
         def number() -> float:
             return inputs.draw_number(random, x.dtype)
 
+        def constant() -> Expr:
+            earlier = draft.numbers(float)
+            return random.choice(earlier) if earlier and random.random() < 0.4 else number()
+
         self._makers: dict[str, Callable[[], Expr]] = {
             # Tensors. `y` and `z` are like `x`, and `other` has any dtype.
             "x": lambda: Param(lead),
@@ -53,9 +57,9 @@ class Operands:
             "indices": lambda: self._indices(random.choices(range(self["size"]), k=x.size), shape),
             "constant": lambda: inputs.filled(Tensor(x.dtype, shape[-1:]), "whole", random),
             # Numbers. `s` and `count` are inputs, and so may change from call to call.
-            "c": number,
+            "c": constant,
             "d": number,
-            "s": lambda: draft.add_input(number()) if numbers else number(),
+            "s": lambda: draft.number_input(number()) if numbers else number(),
             "count": lambda: draft.add_input(self["n"]) if numbers else self["n"],
             "n": lambda: random.randint(1, 3),
             "m": lambda: random.randint(0, 3),

@@ -75,6 +75,13 @@ def varied(api: Api, seed: Seed, dtype: str, random: Random) -> Arguments:
     return arguments
 
 
+def with_number_input(draft: Draft, arguments: Arguments) -> Arguments:
+    """One of its floats, if it has any, is passed in and may change from call to call."""
+    floats = [name for name, value in arguments.items() if type(value) is float]
+    chosen = draft.random.sample(floats, min(len(floats), 1))
+    return {**arguments, **{name: draft.number_input(arguments[name]) for name in chosen}}
+
+
 def _other(parameter: Parameter, value: Expr, random: Random) -> Expr:
     if type(value) is bool:
         return not value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from deeprel.model.api import Seed
 from deeprel.model.expr import Tensor
@@ -104,6 +105,7 @@ class Batch:
         self._accepted: dict[int, bool] = {}
         self._refusals: dict[int, Outcome] = {}
         self._novel: dict[OutcomeSeen, Case] = {}
+        self._new_kernels: dict[OutcomeSeen, Case] = {}
 
     def try_case(self, index: int) -> None:
         board, counts = self.board, self.board.counts
@@ -167,7 +169,8 @@ class Batch:
         if request.start < systematic:
             self.notes.add_flags(bytes(self.board.flags[: min(reached, systematic)]))
         novel = list(self._novel.items())
-        kept = novel[:: -(-len(novel) // _NEW_CORPUS) or 1]
+        kept = list(self._new_kernels.items())[:_NEW_CORPUS]
+        kept += novel[:: -(-len(novel) // _NEW_CORPUS) or 1]
         corpus = tuple(
             Seed(request.source.name, case.seed.signature, case.arguments, "mutation")
             for note, case in kept
@@ -241,8 +244,14 @@ class Batch:
         scalars = [v for v in case.arguments.values() if type(v) in (bool, str)]
         takes = (lead.dtype, len(lead.shape), lead.form, len(case.arguments))
         note = OutcomeSeen(f"{takes}{scalars}{gives}")
-        if not self.notes.knows(note):
-            self._novel.setdefault(note, case)
+        if self.notes.knows(note) or note in self._novel:
+            return
+        self._novel[note] = case
+        # Only now, since watching the kernels costs several calls.
+        run = partial(self._sides[case.seed.signature].run, case.arguments)
+        path = OutcomeSeen(f"{sorted(set(self.runtime.adapter.kernels(run)))}{len(lead.shape)}")
+        if not self.notes.knows(path):
+            self._new_kernels.setdefault(path, case)
 
     def _run_partners(self, index: int, case: Case, outcome: Outcome, comparable: bool) -> None:
         arguments, paper = case.arguments, self.request.paper
@@ -254,7 +263,9 @@ class Batch:
             turn = 0 if is_example else index + slot
             if pair.twin:
                 # Another back end has checks of its own, so it also gets what the source rejects.
-                due = turn % pair.every == 0 and (comparable or pair.setting)
+                is_valid = outcome.status is Status.SUCCESS
+                suits = comparable or pair.setting or (pair.ignores_result and is_valid)
+                due = turn % pair.every == 0 and suits
             elif pair.is_outside:
                 # Extreme sizes would only end the other process.
                 due = turn % pair.every == 0 and comparable and not _is_extreme(case)
@@ -288,13 +299,13 @@ class Batch:
             self.screen.compare_statuses(case, pair, left, right)
             self._note_refusal(slot, right)
         elif left.status is Status.SUCCESS:
-            by_value = pair.by_value and comparable
+            by_value = pair.by_value and (comparable or pair.ignores_result)
             found = pair.compare(arguments, left, right) if by_value else None
             if by_value:
                 self.coverage.add_comparison(pair.relation.twin or pair.relation.library)
             if not found:
                 self.board.agreed[slot] += 1
-            elif not case.is_random or self.screen.is_steady(case, outcome):
+            elif not case.is_random or pair.ignores_result or self.screen.is_steady(case, outcome):
                 self.screen.compare_values(case, pair, left, right, found)
 
     def _note_refusal(self, slot: int, outcome: Outcome) -> None:

@@ -164,6 +164,7 @@ class Verifier:
         pair = Pair(self._runtime, self._source, candidate, self._sides[candidate.signature])
         traits = {*self._source.traits, *candidate.partner_traits}
         by_value = self._request.paper or checks.UNREPEATABLE.isdisjoint(traits)
+        by_value = by_value or pair.ignores_result
         if candidate.twin:
             if pair.twin is None or not pair.twin.wants(self._source):
                 return None

@@ -24,6 +24,12 @@ def lead_tensor(arguments: Arguments) -> Tensor | None:
     return next((t for t in tensors if arrays.is_inexact(t.dtype)), tensors[0] if tensors else None)
 
 
+def mode_of(arguments: Arguments) -> tuple[object, ...]:
+    """Its named modes, such as "bilinear", and its rank. Each pair mostly has its own kernel."""
+    lead, modes = lead_tensor(arguments), [v for v in arguments.values() if type(v) is str]
+    return (len(lead.shape), *sorted(modes)) if lead and modes else ()
+
+
 def each_tensor(arguments: Arguments, change: Callable[[Tensor], Tensor]) -> Arguments:
     changed = dict(arguments)
     for name, value in arguments.items():

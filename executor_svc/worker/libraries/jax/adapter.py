@@ -72,6 +72,9 @@ class JaxAdapter(Adapter):
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
 
+    def take_shortcuts(self) -> None:
+        self._programs.share_context()
+
     def start(self) -> None:
         if self.device == "cpu":
             jax.config.update("jax_default_device", jax.devices()[0])

@@ -1,9 +1,10 @@
-"""jax.jit against one operation at a time, and vmap and scan against a plain call."""
+"""jax.jit, vmap and scan against one operation at a time."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from deeprel.model.program import StageProfile
 from executor_svc.worker.libraries.jax import patterns, xla_settings
@@ -11,6 +12,22 @@ from executor_svc.worker.oracle.api_lists import expand
 from executor_svc.worker.run.compilers import Compilers, Stage
 
 _PASSES = ("algsimp", "constant_folding", "cse", "fusion")
+_DONATED = """\
+def compiled(*inputs):
+    copies = [jax.device_put(x, may_alias=False) for x in inputs]
+    return jax.jit(f, donate_argnums=range(len(inputs)))(*copies)
+"""
+# XLA folds constants with an interpreter, which has its own code for every operation.
+_CONSTANTS = """\
+def compiled(*inputs):
+    return jax.jit(lambda: f(*inputs))()
+"""
+_VMAP_ALL = """\
+@jax.jit
+def compiled(*inputs):
+    batches = [jax.numpy.stack([jax.numpy.ones_like(x), x]) for x in inputs]
+    return jax.tree.map(lambda result: result[1], jax.vmap(f)(*batches))
+"""
 _VMAP = """\
 @jax.jit
 def compiled(x, *others):
@@ -38,18 +55,22 @@ def with_gradients(f, *inputs):
 """
 
 
-def _stage(name: str, share: float, code: str, earlier: tuple[str, ...]) -> Stage:
-    profile = StageProfile(name, f"under {name}", share, 12, earlier=earlier)
-    return Stage(
-        profile, code, together=3 if name != "vmap" else 1, gradients=0.05, takes_any_input=False
-    )
+def _stage(name: str, phrase: str, share: float, code: str, **options: Any) -> Stage:
+    profile = StageProfile(name, phrase, share, 24, earlier=("jit",) * (name != "jit"))
+    options = {"together": 4, "gradients": 0.05, **options}
+    return Stage(profile, code, takes_any_input=False, **options)
 
 
 class JaxCompilers(Compilers):
     stages = (
-        _stage("jit", 0.55, "compiled = jax.jit(f)", ()),
-        _stage("vmap", 0.3, _VMAP, ("jit",)),
-        _stage("scan", 0.15, _SCAN, ("jit",)),
+        _stage("jit", "under jit", 0.3, "compiled = jax.jit(f)"),
+        _stage("donated", "under jit with donated inputs", 0.2, _DONATED, gradients=0),
+        _stage(
+            "constants", "under jit with constant inputs", 0.2, _CONSTANTS, calls=3, gradients=0
+        ),
+        _stage("vmap", "under vmap", 0.12, _VMAP, together=1),
+        _stage("vmap_all", "under vmap of all inputs", 0.1, _VMAP_ALL),
+        _stage("scan", "under scan", 0.08, _SCAN),
     )
     patterns = patterns.PATTERNS
     tensor_type = "Array"
@@ -79,7 +100,10 @@ class JaxCompilers(Compilers):
     internal_error = r"RET_CHECK|INTERNAL|AssertionError"
     gradient_code = _GRADIENTS
     # Each new shape costs every eager operation a compilation.
-    shapes = ((), (4,), (4,), (17,), (3, 4), (3, 4), (4, 4), (4, 4), (2, 33), (2, 3, 4))
+    shapes = (
+        *((), (4,), (4,), (17,), (3, 4), (3, 4), (4, 4), (4, 4), (2, 33), (2, 3, 4)),
+        (70, 67),
+    )
     broad_passes = _PASSES
 
     @contextlib.contextmanager

@@ -23,6 +23,8 @@ jnp.{{maximum|minimum|fmod|arctan2|copysign|left_shift|right_shift}}(x, {_OPERAN
 jnp.clip(x, c, d)
 jnp.where(x {{>|<=|==}} {{c|y}}, {{x|c}}, {{y|d|broadcast}})
 x.astype(dtype){{|.astype(own)}}
+jnp.logical_{{and|or|xor}}(x {{>|<=|!=}} c, x {{>|<|==}} {{c|d}}){{|.astype(own)}}
+jnp.{{maximum|fmod|arctan2|hypot|logaddexp|nextafter|power|subtract}}(x, x)
 """
 _REDUCTIONS = f"""
 x.{_REDUCTION}({{|dim|dim}})
@@ -32,6 +34,8 @@ lax.{{cumsum|cumprod|cummax|cummin}}(x, axis, reverse={{True|False}})
 jax.nn.{{softmax|log_softmax|logsumexp}}(x, dim)
 jnp.{{sort|argsort}}(x, dim, descending={{True|False}})
 lax.top_k(x, n)[{{0|1}}]
+jnp.broadcast_to(x, [{{n|70}}] + shape).{_REDUCTION}({{|0|-1}})
+lax.reduce_window(x, {{jnp.array(0, own), lax.add|-inf, lax.max}}, [n] * len(shape), [{{1|2}}] * len(shape), {{pads|"SAME"|[(m - 1, n - 2)] * len(shape)}})
 """
 _MOVEMENT = """
 x[part]
@@ -49,7 +53,7 @@ x.at[{by_order|at_k}].{set|add|multiply|max}(c)
 x.at[by_index].{add|multiply|max|min}({y|x})
 x.at[{index + n|index - n|jnp.arange(first) + n}].{get(mode="fill", fill_value=0)|get(mode="clip")|add(y, mode="drop")}
 lax.dynamic_slice_in_dim(x, {k|index[0]|index[0] + n}, n, axis)
-lax.dynamic_update_slice_in_dim(x, y[:n], {k|index[0]|index[0] + n}, 0)
+lax.dynamic_update_slice_in_dim(x, {x|y}[{:n|n:|:-1|::-1}], {0|1|k|index[0]|index[0] + n}, 0)
 """
 _REWRITES = f"""
 x {_BINARY} {_MADE}

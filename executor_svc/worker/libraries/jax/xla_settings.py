@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import glob
 import os
 from collections.abc import Collection, Iterator
@@ -10,22 +11,25 @@ from typing import Any
 
 import jax
 from jax._src import compiler
+from jax._src.interpreters import mlir
 
 _CACHE = "xla-cache"
 _MAX_CACHED_PROGRAMS = 20_000
-# JAX keeps over a megabyte in memory for each, and a child's memory is limited.
-_MAX_LOADED_PROGRAMS = 150
+# A child's memory is limited, and each takes 1.5 MB of it, or a fifth with a shared MLIR context.
+_MAX_LOADED_PROGRAMS, _MAX_LOADED_IN_ONE_CONTEXT = 150, 900
 _QUICK_FLAGS = (
     "--xla_backend_optimization_level=0",
     "--xla_llvm_disable_expensive_passes=true",
     "--xla_cpu_use_fusion_emitters=false",
     "--xla_cpu_parallel_codegen_split_count=1",
     "--xla_cpu_multi_thread_eigen=false",
+    "--xla_cpu_opt_preset=FAST_COMPILE",
 )
 _USUAL_OPTIONS = {
     "xla_backend_optimization_level": 3,
     "xla_llvm_disable_expensive_passes": False,
     "xla_cpu_use_fusion_emitters": True,
+    "xla_cpu_opt_preset": "CPU_OPT_PRESET_DEFAULT",
 }
 # XLA aborts on a flag that it does not know.
 _KNOWS_THE_FLAGS = ((0, 10),)
@@ -68,13 +72,19 @@ class Programs:
     """Bounds what compiled programs take up, in this child and on disk."""
 
     def __init__(self) -> None:
-        self._loaded = 0
+        self._loaded, self._most = 0, _MAX_LOADED_PROGRAMS
+        self._context = functools.cache(mlir.make_ir_context)
         jax.monitoring.register_event_duration_secs_listener(self._count)
 
+    def share_context(self) -> None:
+        """JAX makes an MLIR context for each program, and keeps it as long."""
+        mlir.make_ir_context, self._most = self._context, _MAX_LOADED_IN_ONE_CONTEXT
+
     def trim(self) -> None:
-        if self._loaded > _MAX_LOADED_PROGRAMS:
+        if self._loaded > self._most:
             self._loaded = 0
             jax.clear_caches()
+            self._context.cache_clear()
             programs = glob.glob(f"{_CACHE}/*")
             for path in programs if len(programs) > _MAX_CACHED_PROGRAMS else ():
                 with contextlib.suppress(OSError):

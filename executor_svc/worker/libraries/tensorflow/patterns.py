@@ -33,6 +33,7 @@ tf.where(x {{>|<=|==}} {{c|y}}, {{x|y}}, {{y|z|broadcast}})
 tf.cast(x, dtype)
 tf.cast(tf.cast(x, dtype), {{own|tf.float32|tf.int32}})
 tf.bitcast(x, dtype)
+tf.math.logical_{{and|or|xor}}(x {{>|<=|!=}} c, x {{>|<|==}} {{c|d}})
 """
 _REDUCTIONS = f"""
 {_REDUCTION}(x{{|, dim|, dim|, [dim, dim2]|, []}})
@@ -95,8 +96,16 @@ if {{s > c|tf.reduce_sum(x) > c|tf.size(x) > 4|tf.reduce_any(x == y)}}: x = x {{
 tf.cond(tf.reduce_max(x) > c, lambda: {{x|x + y}}, lambda: {{y|x * 2}})
 tf.{{map_fn|vectorized_map}}(lambda r: {{r * 2|r[::-1]|tf.reduce_sum(r)|r + x[0]}}, x)
 tf.scan(lambda p, q: p {{+|*|-}} q, x, reverse={{True|False}})
+tf.{{foldl|foldr}}(lambda p, q: p {{+|*|-}} q, x)
+tf.switch_case(tf.cast(tf.reduce_sum(x) > c, tf.int32) {{+|-}} m, [lambda: x, lambda: x + y, lambda: y])
 x[{{:count|count:|-count:|:tf.shape(x)[0] // 2}}]
 tf.reshape(x, [{{-1, tf.shape(x)[-1]|tf.shape(x)[0], -1}}])
+"""
+_ARRAY = "tf.TensorArray(own, {first|first, True|0, True|1, True}, clear_after_read=False)"
+_TENSOR_ARRAYS = f"""
+{_ARRAY}.unstack(x).{{stack()|concat()|read(first - 1)|gather([first - 1, 0])|size()}}
+{_ARRAY}.unstack(x).write({{0|first - 1|first}}, y[0]).{{stack|concat}}()
+tf.while_loop(lambda j, v: j < first, lambda j, v: (j + 1, v.write(j, x[j] {{+ y[0]|* 2}})), (0, {_ARRAY}))[1].stack()
 """
 _SHAPED_BY_DATA = """
 tf.boolean_mask(x, {mask|x > c})
@@ -112,5 +121,6 @@ PATTERNS = (
     Patterns(3, _MOVEMENT),
     Patterns(3, _REWRITES),
     Patterns(0.8, _CONTROL),
+    Patterns(0.2, _TENSOR_ARRAYS),
     Patterns(0.6, _SHAPED_BY_DATA),
 )

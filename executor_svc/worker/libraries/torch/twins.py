@@ -36,7 +36,7 @@ _PER_SAMPLE = (
 _ONEDNN = r"(?i)conv|matmul|mm_?$|linear$|gelu|lstm|pool|prelu|batch_?norm|softmax"
 _THREADED = (
     r"(?i)conv|mm$|matmul|pool|norm|embedding|scatter|index|loss|sampl|interpolate|sort|hist"
-    r"|sum|mean|\.(var|std|prod|a?max|a?min|arg\w+|cat|gather|unique|nonzero)$|softmax"
+    r"|sum|mean|\.(var|std|prod|a?max|a?min|arg\w+|cat|gather|unique|nonzero)$|softmax|linalg"
 )
 
 
@@ -147,7 +147,7 @@ TWINS = (
     ),
     _out("into_empty_out", "with an empty out=", every=7, plainer=("into_out",)),
     Twin(
-        TwinForm("out", "inputs_after", _FUNCTION, "inputs_before"),
+        TwinForm("out", "inputs_after", _FUNCTION, "inputs_before", ignores_result=True),
         "",
         wants=_is_function,
         every=2,
@@ -155,7 +155,7 @@ TWINS = (
         layouts=_LAYOUTS,
     ),
     Twin(
-        TwinForm("out", "inputs_after_backward", _FUNCTION, "inputs_before"),
+        TwinForm("out", "inputs_after_backward", _FUNCTION, "inputs_before", ignores_result=True),
         "in the backward pass",
         applicability.any_inexact,
         _is_function,

@@ -190,6 +190,18 @@ def attention_fast_path(layer: Any, x: Any, settings: Any) -> Any:
 
 
 @laws.add(
+    "torch.nn.MultiheadAttention",
+    "need_weights changes its output",
+    layer=made("torch.nn.MultiheadAttention", 4, 2, batch_first=True, add_bias_kv=_FLAG),
+    x=normal("2 n 4"),
+    settings=options(key_padding_mask=_PADDING, attn_mask=_MASK),
+)
+def attention_with_weights(layer: Any, x: Any, settings: Any) -> Any:
+    layer = layer.to(x.dtype)
+    return layer(x, x, x, **settings)[0], layer(x, x, x, need_weights=False, **settings)[0]
+
+
+@laws.add(
     "torch.nn.TransformerEncoderLayer",
     "the fast path of inference differs from the plain one",
     layer=made(

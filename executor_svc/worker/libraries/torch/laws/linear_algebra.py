@@ -272,3 +272,23 @@ def derivative_of_cholesky(a: Any, w: Any, upper: bool, mode: str) -> Any:
     else:
         (actual,) = torch.func.vjp(rebuild, a)[1](w)
     return actual, w
+
+
+for _solver, _factoring in (
+    ("cholesky_solve", "cholesky"),
+    ("linalg.lu_solve", "lu_factor"),
+):
+
+    @laws.add(
+        f"torch.{_solver}",
+        "its derivative in forward mode is not that of the inverse",
+        factor=draws.named(f"torch.linalg.{_factoring}"),
+        solve=draws.named(f"torch.{_solver}"),
+        a=positive_definite(),
+        w=draws.hermitian(),
+        b=draws.one_of("right side", a_batch=normal("* n k"), one_for_all=normal("n 7")),
+    )
+    def derivative_of_solution(factor: Any, solve: Any, a: Any, w: Any, b: Any) -> Any:
+        given = lambda f: (*f, b) if isinstance(f, tuple) else (b, f)
+        actual = torch.func.jvp(lambda x: solve(*given(factor(x))), (a,), (w,))[1]
+        return actual, torch.func.jvp(lambda x: torch.linalg.inv(x) @ b, (a,), (w,))[1]

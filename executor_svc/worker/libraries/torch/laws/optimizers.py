@@ -195,6 +195,44 @@ def in_sequence(kind: Any, settings: Any) -> Any:
     return torch.tensor(rates[:9]), torch.tensor(rates[9:])
 
 
+def combined(kind: Any, settings: Any, by_state: bool, restart: int) -> Any:
+    rates, schedulers = [], torch.optim.lr_scheduler
+    for restarts in (True, False):
+        optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.5)
+        parts = lambda o: [schedulers.LinearLR(o, total_iters=3), schedulers.StepLR(o, 2, 0.5)]
+        scheduler = kind(optimizer=optimizer, schedulers=parts(optimizer), **settings)
+        for step in range(12):
+            optimizer.step()
+            scheduler.step()
+            if restarts and step == restart:
+                saved = copy.deepcopy((optimizer.state_dict(), scheduler.state_dict()))
+                optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.5)
+                epoch = {} if by_state else {"last_epoch": step}
+                scheduler = kind(
+                    optimizer=optimizer, schedulers=parts(optimizer), **settings, **epoch
+                )
+                if by_state:
+                    optimizer.load_state_dict(saved[0])
+                    scheduler.load_state_dict(saved[1])
+            rates.append(optimizer.param_groups[0]["lr"])
+    return torch.tensor(rates[:12]), torch.tensor(rates[12:])
+
+
+for _name, _own, _by_state in (
+    ("SequentialLR", {"milestones": [3]}, (True, False)),
+    ("ChainedScheduler", {}, (True,)),
+):
+    _api = f"torch.optim.lr_scheduler.{_name}"
+    laws.add(
+        _api,
+        "it gives other rates when resumed",
+        ("float32",),
+        kind=named(_api),
+        settings=options(**_own),
+        by_state=_by_state,
+        restart=(5, 1, 2),
+    )(combined)
+
 _SCHEDULERS: dict[str, dict[str, Argument]] = {
     "StepLR": {"step_size": (2, 1, 5), "gamma": 0.5},
     "MultiStepLR": {"milestones": ([2, 6], [0, 3], [4, 4]), "gamma": 0.5},

@@ -74,6 +74,21 @@ def log_normal(like: Any, std: float) -> Any:
     )
 
 
+for _name in ("normal", "randn_like", "rand_like"):
+
+    @_add(
+        f"torch.{_name}",
+        "its samples lack their last digits",
+        sample=named(f"torch.{_name}"),
+        length=(4000, 10),
+    )
+    def resolution(like: Any, sample: Any, length: int) -> Any:
+        means = like.new_empty(length).uniform_(-10, 10)
+        x = torch.cat([sample(means) for _ in range(4000 // length)]).double()
+        ulps = torch.frexp(x).mantissa * 2 / torch.finfo(like.dtype).eps
+        return (ulps % 128 == 0).double().mean(), 0, 0.1
+
+
 @_add("torch.Tensor.geometric_", p=(0.3, 0.05, 0.99))
 def geometric(like: Any, p: float) -> Any:
     x, k = like.new_empty(40_000).geometric_(p).double(), torch.arange(12)
