@@ -25,7 +25,7 @@ def main() -> None:
     add("--seed", type=int, default=1, help="of the draw and of the campaigns")
     add("--count", type=int, default=100, help="faults to draw")
     add("--only", default="", metavar="FAULT_ID", help="just this fault of that seed")
-    add("--cases", type=int, default=300, help="for each API")
+    add("--cases", type=int, default=1000, help="for each API")
     add("--compiled", action="store_true", help="with the compiled twin, which is far slower")
     add("--whole", metavar="BUDGET", help="instead, one default campaign on the whole library")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="campaigns at once")

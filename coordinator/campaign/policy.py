@@ -104,9 +104,11 @@ DRAIN_MARGIN = 1.25
 # to what all have found in as much time, but by no more than this factor either way.
 SUITE_SHARES = {"calls": 0.46, "programs": 0.3, "accuracy": 0.14, "laws": 0.1, "models": 1.0}
 MOST_YIELD_FACTOR = 3.0
-YIELD_HALF_LIFE_SECONDS = 120.0
+YIELD_HALF_LIFE_SECONDS = 150.0
 # So many bugs are added on both sides of that ratio, so that one lucky find changes little.
-YIELD_DOUBT = 2.0
+YIELD_DOUBT = 1.0
+# Once each of its APIs or laws has had a round, a suite keeps this part of its share.
+LATER_ROUNDS_SHARE = 0.3
 
 # Programs. Beside the calls they begin after this long, since a compiler is slow to start.
 PROGRAMS_AFTER_SECONDS = 30.0

@@ -20,6 +20,10 @@ class _Recent:
 class Shares:
     def __init__(self) -> None:
         self._recent = {suite: _Recent() for suite in policy.SUITE_SHARES}
+        self._fixed = dict(policy.SUITE_SHARES)
+
+    def note_second_round(self, suite: str) -> None:
+        self._fixed[suite] = policy.SUITE_SHARES[suite] * policy.LATER_ROUNDS_SHARE
 
     def note_time(self, suite: str, seconds: float, workers: int) -> None:
         kept = 0.5 ** (seconds / workers / policy.YIELD_HALF_LIFE_SECONDS)
@@ -47,4 +51,4 @@ class Shares:
         expected = worth * own.seconds / seconds if seconds else 0.0
         factor = (own.worth + doubt) / (expected + doubt)
         most = policy.MOST_YIELD_FACTOR
-        return policy.SUITE_SHARES[suite] * min(max(factor, 1 / most), most)
+        return self._fixed[suite] * min(max(factor, 1 / most), most)

@@ -30,7 +30,7 @@ class Workers:
         self._calls = calls
         self._pool = calls.executors
         self._seconds = seconds
-        self._shares = shares
+        self.shares = shares
         self._doing: Counter[str] = Counter()
         self._timed: Counter[str] = Counter()
         self._timed_seconds: dict[str, float] = dict.fromkeys(_ACTIVITIES, 0.0)
@@ -74,7 +74,7 @@ class Workers:
             self._timed[activity] += 1
             self._timed_seconds[activity] += done.seconds
             self._seconds[activity] = self._seconds.get(activity, 0.0) + done.seconds
-            self._shares.note_time(suite, done.seconds, self.count)
+            self.shares.note_time(suite, done.seconds, self.count)
             self.last_seconds = done.seconds
             then(self._calls.answer(done, f"{method.lower()} {subject}"))
 

@@ -13,7 +13,7 @@ from executor_svc.examine.prober import BROKEN_SCRIPT, run_script
 from executor_svc.programs.checks import check_all, error_key, traced
 from executor_svc.programs.search import INVALID
 from executor_svc.programs.shrink import Shrinker
-from executor_svc.programs.simpler import Case, with_dtype
+from executor_svc.programs.simpler import Case, pruned, with_dtype
 from executor_svc.supervise.workers import Worker
 from executor_svc.verdict import program_finding
 from executor_svc.verdict.program_facts import ProgramFacts
@@ -59,8 +59,11 @@ class _Examiner:
         shrinker = Shrinker(
             self._worker, stage.name, stage.start_seconds > _SLOW_START_SECONDS, self._seconds
         )
+        case = shrinker.shrink(case)
+        while prefix := self._misshapen_prefix(stage, case.program):
+            case = shrinker.shrink(prefix)
         # The smaller program may fail earlier. And wrong metadata matters most where it does harm.
-        stage, case = self._first_failing_stage(stage, shrinker.shrink(case))
+        stage, case = self._first_failing_stage(stage, case)
         program = readable(case.program)
         check = self._check(stage, program, ())
         earlier = [self._stages[name] for name in stage.earlier if name in self._stages]
@@ -79,6 +82,15 @@ class _Examiner:
             if check.symptom is not Symptom.NONE and (is_alike or stage.metadata_only):
                 return earlier, Case(case.program, check)
         return stage, case
+
+    def _misshapen_prefix(self, stage: StageProfile, program: Program) -> Case | None:
+        """After a step with a wrong shape, any other may fail, and each in its own way."""
+        steps = program.steps[:-1]
+        if not steps or not steps[-1].name:
+            return None
+        prefix = pruned(replace(program, steps=steps, outputs=(steps[-1].name,), gradient=False))
+        check = self._check(stage, prefix)
+        return Case(prefix, check) if check.symptom is Symptom.SHAPE else None
 
     def _blamed_pass(self, stage: StageProfile, program: Program, check: ProgramCheck) -> str:
         """The passes are turned off in order, and the one that brings the cure is to blame."""

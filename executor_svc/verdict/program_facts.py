@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from deeprel.model.api import Trait
 from deeprel.model.expr import Tensor, tensors_in
 from deeprel.model.program import Program, StageProfile, api_names, has_aliased_inputs
 from deeprel.model.program_check import Place, ProgramCheck, Symptom
 from executor_svc.verdict.facts import Oddity
+from executor_svc.worker.oracle.compare import numbers
+from executor_svc.worker.values.arrays import is_inexact
 
 _COMMON_DTYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "bool", "uint8")
 # Shrinking has tried a smaller size, so one of at least this is needed.
 _LONG = 16
+_HUGE = 1e30
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,12 @@ class ProgramFacts:
         return is_error and not self.check.is_internal and not self.compiler_pass
 
     @cached_property
+    def needs_huge_input(self) -> bool:
+        tensors = tensors_in(self.program.calls[self.check.call])
+        sizes = (np.abs(numbers(tensor)) for tensor in tensors if is_inexact(tensor.dtype))
+        return any(((size > _HUGE) & np.isfinite(size)).any() for size in sizes)
+
+    @cached_property
     def condition(self) -> tuple[Oddity, ...]:
         """Shrinking has tried to make each of these plain, and that cured the fault."""
         program, check = self.program, self.check
@@ -62,6 +73,7 @@ class ProgramFacts:
         longest = max((size for tensor in tensors for size in tensor.shape), default=0)
         adjectives = (
             ("NaN or infinite", check.not_finite, True),
+            ("huge", self.needs_huge_input, True),
             ("empty", any(not tensor.size for tensor in tensors), True),
             ("0-d", any(not tensor.shape for tensor in tensors), False),
             ("non-contiguous", bool(program.setup) and not is_aliased, False),

@@ -48,11 +48,12 @@ _SUBJECTS = {Place.RESULT: "The result", Place.GRADIENT: "The gradient", Place.I
 _DISMISSALS = {
     "vanished": "did not recur",
     "only-without-data": "only fake tensors reject it",
+    "checked-when-traced": "tracing rejects arguments that an internal API does not check",
     "not-the-compiler": "it fails without the compiler too",
 }
 _CAVEATS = {
     "flaky": "It did not show again when its script was run.",
-    "extreme-input": "It needs NaN or infinity, which a compiler may assume not to occur.",
+    "extreme-input": "It needs NaN, infinity or huge values, which a compiler may not keep.",
     "stricter-than-eager": "Eager execution may be the one that checks too little.",
     "internal-api": "An internal API may take for granted that its arguments fit each other.",
     "other-strides": "The values agree, but code that relies on the layout may fail.",

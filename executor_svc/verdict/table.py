@@ -72,11 +72,16 @@ _PROGRAM_TABLE: tuple[tuple[str, Level, Callable[[ProgramFacts], object]], ...] 
         lambda f: f.stage.metadata_only and f.check.symptom is Symptom.RAISES,
     ),
     ("not-the-compiler", NOISE, lambda f: f.fails_uncompiled),
+    (
+        "checked-when-traced",
+        NOISE,
+        lambda f: f.is_internal and f.may_be_a_check and not f.sound_stages,
+    ),
     ("flaky", SUSPECT, lambda f: not f.script_fails),
     ("inconsistent-check", SUSPECT, lambda f: f.check.symptom is Symptom.ACCEPTS),
     ("stricter-than-eager", SUSPECT, lambda f: f.may_be_a_check),
     ("other-strides", SUSPECT, lambda f: f.check.symptom is Symptom.STRIDES),
-    ("extreme-input", SUSPECT, lambda f: f.check.not_finite),
+    ("extreme-input", SUSPECT, lambda f: f.check.not_finite or f.needs_huge_input),
     ("internal-api", SUSPECT, lambda f: f.is_internal and f.check.failure is None),
     ("compiled", BUG, lambda f: True),
 )

@@ -126,7 +126,7 @@ def test_scripts_read_as_a_person_would_write_them():
         "actual = torch.negate(x)",
         "expected = np.negative(x.numpy())",
         "# actual is [-15.0, -21.0], expected is [-5.0, -7.0]",
-        "np.testing.assert_allclose(actual.tolist(), expected, rtol=2e-4, atol=4e-5)",
+        "np.testing.assert_allclose(actual.tolist(), expected, rtol=4e-5, atol=9e-6)",
     ]
     assert lines("torch", "in place, gradient") == [
         "x = torch.tensor([5.0, 7.0], dtype=torch.float64, requires_grad=True)",

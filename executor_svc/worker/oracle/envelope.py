@@ -8,11 +8,12 @@ from deeprel.model.contract import Subject, Which
 from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
 from executor_svc.worker.oracle.compare import as_tensor, numbers
 from executor_svc.worker.oracle.conflict import Conflict
+from executor_svc.worker.run.runtime import Side
 from executor_svc.worker.values import arrays
 from executor_svc.worker.values.arguments import each_tensor
 from executor_svc.worker.values.arrays import Array
 
-_NUDGES = 6
+_NUDGES, _WIDE_ULPS = 6, 256
 # Errors add up over a computation, so a gap may exceed one rounding or one nudge by this much.
 _GROWTH = 8
 # A central difference of a smooth function is right to about this share of the slope.
@@ -93,7 +94,25 @@ def _spread(conflict: Conflict) -> Array | None:
                 return None
             if conflict.results and np.shape(moved) == spread.shape:
                 spread = np.maximum(spread, moved)
+    for side, before in sides if start is conflict.arguments else ():
+        spread = np.maximum(spread, _noise(conflict, side, before))
     return np.asarray(spread)
+
+
+def _noise(conflict: Conflict, side: Side, before: Expr) -> Array | float:
+    """How far the result leaves a straight line over many ulps.
+
+    A large step that cancels may round alike for all input that is a single ulp away.
+    """
+    error, generator = conflict.rounding_error, np.random.RandomState(0)
+    if error >= _HALF_ERROR or not conflict.results or conflict.has_exact_result:
+        return 0.0
+    nudged = (_nudged(conflict.arguments, error * _WIDE_ULPS, way, generator) for way in (0, 1))
+    results = [as_tensor(value) for value in (before, *(conflict.rerun(side, n) for n in nudged))]
+    values = [numbers(r) for r in results if r is not None and r.shape == conflict.results[0].shape]
+    if len(values) < len(results):
+        return 0.0
+    return np.nan_to_num(np.abs(values[1] + values[2] - 2 * values[0]) / 2, posinf=0.0)
 
 
 def _as_floats(conflict: Conflict) -> Arguments:

@@ -34,6 +34,7 @@ _GROUPS_AT_ONCE = 12
 _EFFORT_SECONDS = 5.0
 # After so many times as long, an inferred relation is tried only if it may cover its partner.
 _PATIENCE = 3
+_ALWAYS_TRIED_EVERY = 2
 
 
 def verify(
@@ -170,7 +171,9 @@ class Verifier:
                 return None
             if pair.setting and self._runtime.adapter.device != "cpu":
                 return None
-            if by_value and (candidate.slow or pair.setting):
+            # Trying it here would cost compilations that the first batch may not come to use.
+            is_rare = self._runtime.adapter.compile_seconds and pair.every > _ALWAYS_TRIED_EVERY
+            if by_value and (candidate.slow or pair.setting or is_rare):
                 return candidate
         if pair.by_value and not by_value:
             self._why_not = "equal calls need not give equal results"

@@ -89,6 +89,6 @@ TWINS = (
         TwinForm("compiled", "jitted", TwinStyle.TRANSFORM),
         "under jax.jit",
         wants=_is_function,
-        every=11,
+        every=37,
     ),
 )

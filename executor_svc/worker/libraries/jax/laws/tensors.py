@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import jax.scipy.fft
 import jax.scipy.signal
+import jax.scipy.special
 import numpy as np
 
 from executor_svc.worker.run.law import Laws
@@ -79,6 +80,17 @@ def search(x: Any, v: Any, side: Any, method: str) -> Any:
         np.searchsorted(np.sort(x), v, side),
         0,
     )
+
+
+@laws.add(
+    "jax.scipy.special.gammainc jax.scipy.special.gammaincc",
+    "it and its complement do not add up to 1",
+    a=draws.positive("8", (1, 30, 1e3, 1e6)),
+    deviations=between(-0.7, 3, "8"),
+)
+def incomplete_gamma(a: Any, deviations: Any) -> Any:
+    x = a + deviations * a**0.5
+    return jax.scipy.special.gammainc(a, x) + jax.scipy.special.gammaincc(a, x), 1, 1e-3
 
 
 @laws.add("jax.numpy.ldexp jax.numpy.frexp", _ROUND_TRIP, x=scaled("8", (1, 1e30, 1e-30, 1e38)))

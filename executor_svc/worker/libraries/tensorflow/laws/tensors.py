@@ -262,6 +262,17 @@ def moments(x: Any, weighted: bool) -> Any:
 
 
 @laws.add(
+    "tf.math.igamma tf.math.igammac",
+    "it and its complement do not add up to 1",
+    a=draws.positive("8", (1, 30, 1e3, 1e6)),
+    deviations=between(-0.7, 3, "8"),
+)
+def incomplete_gamma(a: Any, deviations: Any) -> Any:
+    x = a + deviations * a**0.5
+    return tf.math.igamma(a, x) + tf.math.igammac(a, x), 1, 1e-3
+
+
+@laws.add(
     "tf.math.floordiv tf.math.floormod",
     "quotient and remainder do not give the dividend back",
     x=scaled("n"),

@@ -106,12 +106,13 @@ def icdf_inverts_cdf(d: Any, q: Any) -> Any:
 def icdf_rises(d: Any, q: Any) -> Any:
     ends = torch.stack([q * 0, q * 1e-30, q / 1e6, q, 1 - q / 1e6, q * 0 + 1])
     x = d.icdf(ends)
-    return (x[1:] >= x[:-1] - 1e-5).all(-1), torch.ones(5, dtype=torch.bool)
+    return x, x.cummax(0).values, 1e-5
 
 
 def cdf_is_a_probability(d: Any) -> Any:
-    x = d.sample((50,)) * torch.logspace(0, 6, 50)[:, None]
-    p = d.cdf(torch.where(d.support.check(x), x, d.sample((50,))))
+    x = d.sample((50,))
+    far = x * torch.logspace(0, 6, 50)[:, None]
+    p = d.cdf(torch.where(d.support.check(far), far.to(x), x))
     return p, p.nan_to_num(0.5).clamp(0, 1), 1e-5
 
 
@@ -168,7 +169,7 @@ _add(_ALL, support, "samples lie outside `support`")
 _add(_ALL, expanded, "`expand` changes `log_prob`")
 _add(_REAL, samples_follow_cdf, "its samples do not follow `cdf`")
 _add(_REAL, icdf_inverts_cdf, "`icdf` does not invert `cdf`", q=between(0.02, 0.98, "3"))
-_add(_REAL, icdf_rises, "`icdf` falls or is NaN toward 0 or 1", q=between(0.02, 0.98, "3"))
+_add(_REAL, icdf_rises, "`icdf` falls toward 0 or 1", q=between(0.02, 0.98, "3"))
 _add(_REAL, cdf_is_a_probability, "`cdf` lies outside 0 to 1 in a tail")
 _add(_REAL, density_is_slope_of_cdf, "exp(log_prob) is not the slope of `cdf`")
 _add(_REAL, density_fits_samples, "its samples do not follow `log_prob`")
@@ -199,7 +200,10 @@ for _name in ("Bernoulli", "ContinuousBernoulli", "Geometric", "Categorical", "O
     # A trained network's logits are far larger than sampling can check.
     _sure = made(f"{_HOME}.{_name}", logits=draws.scaled("3", (1, 10, 50)))
     laws.add(
-        f"{_HOME}.{_name} {_HOME}.kl_divergence", "kl_divergence is negative", p=_sure, q=_sure
+        f"{_HOME}.{_name} {_HOME}.kl_divergence",
+        "kl_divergence is negative or NaN",
+        p=_sure,
+        q=_sure,
     )(kl_is_not_negative)
 
 

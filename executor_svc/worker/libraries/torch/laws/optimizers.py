@@ -195,7 +195,7 @@ def in_sequence(kind: Any, settings: Any) -> Any:
     return torch.tensor(rates[:9]), torch.tensor(rates[9:])
 
 
-def combined(kind: Any, settings: Any, by_state: bool, restart: int) -> Any:
+def combined(kind: Any, settings: Any, resumed_by: str, restart: int) -> Any:
     rates, schedulers = [], torch.optim.lr_scheduler
     for restarts in (True, False):
         optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.5)
@@ -207,20 +207,20 @@ def combined(kind: Any, settings: Any, by_state: bool, restart: int) -> Any:
             if restarts and step == restart:
                 saved = copy.deepcopy((optimizer.state_dict(), scheduler.state_dict()))
                 optimizer = torch.optim.SGD([torch.zeros(1)], lr=0.5)
-                epoch = {} if by_state else {"last_epoch": step}
+                epoch = {"last_epoch": step} if resumed_by == "last_epoch" else {}
                 scheduler = kind(
                     optimizer=optimizer, schedulers=parts(optimizer), **settings, **epoch
                 )
-                if by_state:
+                if resumed_by == "state_dict":
                     optimizer.load_state_dict(saved[0])
                     scheduler.load_state_dict(saved[1])
             rates.append(optimizer.param_groups[0]["lr"])
     return torch.tensor(rates[:12]), torch.tensor(rates[12:])
 
 
-for _name, _own, _by_state in (
-    ("SequentialLR", {"milestones": [3]}, (True, False)),
-    ("ChainedScheduler", {}, (True,)),
+for _name, _needed, _ways in (
+    ("SequentialLR", {"milestones": [3]}, ("state_dict", "last_epoch")),
+    ("ChainedScheduler", {}, ("state_dict",)),
 ):
     _api = f"torch.optim.lr_scheduler.{_name}"
     laws.add(
@@ -228,8 +228,8 @@ for _name, _own, _by_state in (
         "it gives other rates when resumed",
         ("float32",),
         kind=named(_api),
-        settings=options(**_own),
-        by_state=_by_state,
+        settings=options(**_needed),
+        resumed_by=_ways,
         restart=(5, 1, 2),
     )(combined)
 

@@ -99,6 +99,17 @@ def division(x: Any, y: Any, mode: str) -> Any:
     return torch.div(x, y, rounding_mode=mode) * y + rest + y, x + y
 
 
+@laws.add(
+    "torch.special.gammainc torch.special.gammaincc",
+    "it and its complement do not add up to 1",
+    a=draws.positive("8", (1, 30, 1e3, 1e6)),
+    deviations=between(-0.7, 3, "8"),
+)
+def incomplete_gamma(a: Any, deviations: Any) -> Any:
+    x = a + deviations * a**0.5
+    return torch.special.gammainc(a, x) + torch.special.gammaincc(a, x), 1, 1e-3
+
+
 @laws.add("torch.ldexp torch.frexp", _ROUND_TRIP, x=scaled("n", (1, 1e30, 1e-30, 1e38)))
 def mantissa_and_exponent(x: Any) -> Any:
     return torch.ldexp(*torch.frexp(x)), x
