@@ -24,22 +24,38 @@ def share(part: int, whole: int) -> str:
     return f"{part:,} of {whole:,} ({part / whole:.1%})" if whole else "none"
 
 
+def is_independent(relation: Json) -> bool:
+    """It has agreed by value with something that does not run the API's own kernel."""
+    is_outside = relation["origin"] in ("reference", "accuracy", "laws")
+    is_outside = is_outside or relation["form"] == "numpy_reference"
+    return bool(is_outside and relation["kind"] == "value" and relation["agreed"])
+
+
 def figures(report: Json) -> dict[str, object]:
     stats = report["stats"]
     covered = [api for api in report["apis"] if api["status"] == "covered"]
     comparable = [a for a in covered if a["returns_tensors"] and not UNREPEATABLE & {*a["traits"]}]
     bugs = [finding for finding in report["findings"] if finding["level"] == "bug"]
+    early = [b for b in bugs if b["found_after_seconds"] - stats["uncached_seconds"] <= 300]
     lines = [len(list(filter(None, bug["reproducer"].splitlines()))) for bug in bugs]
     return {
         "APIs covered": share(len(covered), stats["apis"]),
         "checked by value": share(sum(a["value_checked"] for a in comparable), len(comparable)),
         "relations": dict(Counter(relation["kind"] for relation in report["relations"])),
+        "APIs with a reference or a law": len(
+            {r["source"] for r in report["relations"] if is_independent(r)}
+        ),
         "cases": f"{stats['cases']:,}",
         "random cases accepted": share(stats["random_valid_cases"], stats["random_cases"]),
         "random cases distinct": share(stats["random_distinct_cases"], stats["random_cases"]),
         "groups not examined": share(stats["unexamined_groups"], stats["groups"]),
         "bugs": dict(Counter(bug["kind"] for bug in bugs)),
+        "bugs by impact": dict(Counter(bug["impact"] for bug in bugs)),
+        "of those, in the first 5 minutes": dict(Counter(bug["impact"] for bug in early)),
+        "bugs by suite": dict(Counter(bug["suite"] for bug in bugs)),
         "suspects": stats["suspects"],
+        "sources that had a batch": share(stats["fuzzed_sources"], stats["sources"]),
+        "the workers' seconds": {name: round(s) for name, s in stats["worker_seconds"].items()},
         "median lines of a reproducer": statistics.median(lines or [0]),
     }
 

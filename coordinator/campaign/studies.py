@@ -4,7 +4,7 @@ import fnmatch
 import heapq
 import math
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from coordinator.campaign import policy
@@ -75,24 +75,25 @@ class Studies:
         return True
 
     def _functions(self) -> list[str]:
-        """Those that programs use most come first."""
         catalog = self._catalog
         names = [
             name
             for name in catalog.sources()
             if any(seed.result_kind.startswith("tensor") for seed in catalog.first_seeds(name))
         ]
-        names.sort(key=lambda name: -catalog.apis[name].weight)
-        return names if self._context.described.has_references else []
+        return self._in_order(names) if self._context.described.has_references else []
 
     def _model_apis(self) -> list[str]:
-        """Layers come first. The order is mixed, so that a short campaign meets all sorts."""
+        return self._in_order(self._catalog.chosen) if self._context.described.backends else []
+
+    def _in_order(self, names: Iterable[str]) -> list[str]:
+        """Those that models use most come first, mixed so that a short campaign meets all sorts."""
 
         def order(name: str) -> tuple[float, int]:
             mixed = zlib.crc32(f"{self._settings.random_seed} {name}".encode())
             return -self._catalog.apis[name].weight, mixed
 
-        return sorted(self._catalog.chosen, key=order) if self._context.described.backends else []
+        return sorted(names, key=order)
 
     def _laws(self) -> Iterator[str]:
         """A law may be about an API that the catalog lacks, such as one that takes a random key."""

@@ -96,8 +96,9 @@ def _need(values: Array, shown: Array, name: str) -> str:
 
 def _ranges(points: Points, chosen: Array, shown: float, name: str) -> tuple[str, ...]:
     decided = ~np.isnan(points.errors)
-    x, first = np.unique(points.inputs[0][decided], return_index=True)
-    places = np.flatnonzero(chosen[decided][first])
+    x = np.unique(points.inputs[0][decided])
+    # A kernel may be wrong for an input at one position of the tensor and right at another.
+    places = np.flatnonzero(np.isin(x, points.inputs[0][chosen]))
     runs = np.split(places, np.flatnonzero(np.diff(places) > _GAP) + 1)
     runs.sort(key=lambda run: (not x[run[0]] <= shown <= x[run[-1]], -len(run)))
     ends = [

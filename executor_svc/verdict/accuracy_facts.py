@@ -10,6 +10,7 @@ from executor_svc.worker.values import arrays
 WRONG_SHARE = 0.01
 NOT_FINITE, WRONG, INEXACT = "not finite", "wrong", "inexact"
 _HALVES = ("float16", "bfloat16")
+_DERIVATIVE_FACTOR = 64
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class AccuracyFacts:
     @property
     def is_negligible(self) -> bool:
         """Beside a number near 1, the error would be lost in rounding."""
-        return abs(self.actual - self.expected) < negligible_error(self.dtypes[0])
+        # A derivative is a sum of rounded terms near 1, and so is less exact than a value.
+        factor = _DERIVATIVE_FACTOR if self.order and self.dtypes[0] not in _HALVES else 1
+        return abs(self.actual - self.expected) < factor * negligible_error(self.dtypes[0])
 
     @property
     def kind(self) -> str:

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from executor_svc.accuracy import domains
+from executor_svc.accuracy import domains, regions
+from executor_svc.accuracy.search import Points
 from executor_svc.worker.libraries.scipy.helpers import list_formulas, true_values
 
 VALUE, STILL = (0, 0, 0.0), (0, 0.0, 0.0)
@@ -73,6 +74,7 @@ def test_a_smooth_point_has_derivatives_and_a_kink_or_a_pole_has_none():
     assert true("sinc", 0.0, order=2) == pytest.approx(-(math.pi**2) / 3, rel=1e-14)
     assert true("elu", 0.0, order=1) == pytest.approx(1)
     undefined = [("abs", 0.0, 1), ("elu", 0.0, 2), ("reciprocal", 0.0, 0), ("log", -1.0, 0)]
+    undefined += [("cbrt", 0.0, 1)]
     assert all(np.isnan(true(name, x, order=order)) for name, x, order in undefined)
 
 
@@ -88,3 +90,9 @@ def test_points_lie_in_their_domain_and_in_their_dtype(kind, dtype, seed):
         points = domains.real_points(domain, dtype, 192, np.random.default_rng(seed), 0.2)
     assert len(points) == 192 and domains.contains(domain, points, dtype).all()
     assert (domains.representable(points, dtype) == points).all()
+
+
+def test_an_input_that_is_wrong_at_one_position_only_has_a_range():
+    x, errors = np.array([[0.5, 1, 2, 3, 1]]), np.array([0, 0, 0, 0, 1e6])
+    points = Points("float32", x, x[0], x[0], errors)
+    assert regions.where(points, points.wrong, points[[4]], ["x"]) == ("x = 1",)

@@ -38,6 +38,8 @@ _STATUS_EVERY, _SPARE_FROM = 8, 2000
 _STEADY_EVERY = 5
 _MAX_COMPARED_BYTES = 1 << 17
 _NEW_CORPUS = 6
+# Of the time that one call may take to compile, a batch gets this much on top of its own.
+_COMPILING_SHARE = 0.4
 _FREE_REPEATS = 8
 _STRESS_CASES, _STRESS_REPEATS = 48, 12
 
@@ -49,7 +51,7 @@ def run_batch(runtime: Runtime, payload: Payload, deaths: list[Death]) -> Iterat
     request, notes = payload
     batch = Batch(runtime, request, notes, resumed=bool(deaths))
     start, end = request.start, request.start + request.count
-    seconds = request.seconds + runtime.adapter.compile_seconds
+    seconds = request.seconds + runtime.adapter.compile_seconds * _COMPILING_SHARE
     deadline = time.monotonic() + seconds if request.seconds else float("inf")
     if deaths:
         batch.record_death(deaths[-1])

@@ -11,7 +11,7 @@ from deeprel.model.api import Seed, called_api
 from deeprel.model.expr import Arguments, Call, Index, Param, children, substitute, walk
 from deeprel.model.finding import Disagreement, Fault, Outcome, Status
 from deeprel.model.jobs import VerifyRequest, VerifyResponse
-from deeprel.model.relation import Gap, Relation, RelationKind
+from deeprel.model.relation import REFERENCE, Gap, Relation, RelationKind
 from executor_svc.worker.generate.varied import Input, inputs_for_counterparts, varied_inputs
 from executor_svc.worker.oracle import checks
 from executor_svc.worker.oracle.pair import Pair, source_sides
@@ -51,11 +51,16 @@ def verify(
         groups.setdefault((relation.signature, relation.partner, relation.form), []).append(slot)
     tries = _MINOR_CANDIDATES if verifier.is_minor else len(request.candidates)
     ordered = [slots[:tries] for slots in groups.values()]
-    ordered.sort(key=lambda slots: not request.candidates[slots[0]].declared)
+    ordered.sort(key=lambda slots: _urgency(request.candidates[slots[0]]))
     reached = [n for n, slots in enumerate(ordered) if any(d.slot in slots for d in deaths)]
     resumed = max(reached, default=0) // _GROUPS_AT_ONCE * _GROUPS_AT_ONCE
     for start in range(resumed, len(ordered), _GROUPS_AT_ONCE):
         yield verifier.verify_groups(ordered[start : start + _GROUPS_AT_ONCE])
+
+
+def _urgency(candidate: Relation) -> tuple[bool, bool]:
+    """Later ones may be hurried. A reference needs several inputs, and shares no kernel."""
+    return candidate.origin != REFERENCE, not candidate.declared
 
 
 class Verifier:
@@ -64,7 +69,7 @@ class Verifier:
         self._dead = {(death.step, death.slot) for death in deaths}
         self.is_minor = not request.paper and request.source.weight < _MINOR_WEIGHT
         seconds = min(request.seconds or _EFFORT_SECONDS, _EFFORT_SECONDS)
-        seconds += runtime.adapter.compile_seconds / _PATIENCE
+        seconds += runtime.adapter.compile_seconds / _PATIENCE / 3
         self._effort, self._patience = Effort(seconds), Effort(_PATIENCE * seconds)
         self._source_seconds = math.inf
         self._sides = source_sides(runtime, request.source)

@@ -41,9 +41,7 @@ def exact(
         numbers = [mp.mpmathify(number) for number in point]
         numbers[nudge[0]] = _nudged(numbers[nudge[0]], *nudge[1:])
         value = (
-            _derivative(formula, numbers, *derivative)
-            if derivative[0]
-            else _value(formula, numbers)
+            _derivative(formula, numbers, derivative) if derivative[0] else _value(formula, numbers)
         )
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         is_real = not any(type(number) is complex for number in point)
@@ -68,12 +66,22 @@ def _value(formula: Formula, point: list[Any]) -> Any:
         return formula(*point)
 
 
-def _derivative(
-    formula: Formula, point: list[Any], order: int, operand: int, smallest: float
-) -> Any:
-    """By differences, with more digits for as long as cancellation leaves too few."""
-    x, bits = point[operand], _BITS + order * _STEP_BITS
+def _derivative(formula: Formula, point: list[Any], derivative: Derivative) -> Any:
+    x = point[derivative[1]]
     step = mp.ldexp(min(abs(x), 1) or 1, -_STEP_BITS)
+    slope = _difference(formula, point, step, *derivative)
+    # At a vertical tangent, such as a cube root has at zero, it grows as the step shrinks.
+    is_vertical = not x and abs(slope) > 1 + 2 * abs(
+        _difference(formula, point, step * 256, *derivative)
+    )
+    return mp.nan if is_vertical else slope
+
+
+def _difference(
+    formula: Formula, point: list[Any], step: Any, order: int, operand: int, smallest: float
+) -> Any:
+    """With more digits for as long as cancellation leaves too few."""
+    x, bits = point[operand], _BITS + order * _STEP_BITS
     while True:
         with mp.workprec(bits + max(mp.mag(x or 1), 0)):
             places = (x + n * step for n in range(-order, order + 1))
