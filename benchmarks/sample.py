@@ -1,51 +1,60 @@
 """Draws findings for a reader, and counts what the reader made of them.
 
-sample.py draw REPORT > sample.json     bugs, at least half of them no crashes, and suspects
+sample.py draw REPORT > sample.json     the bugs that a report lists, some others, and suspects
 sample.py count LABELS.jsonl
 """
 
 import argparse
 import json
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
-BUGS, SUSPECTS = 40, 30
-FATAL = ("crash", "internal-assert")
+LOW_BUGS, SUSPECTS = 15, 15
 # Without the impact and the rule, so that the reader forms a view of their own.
 SHOWN = ("id", "level", "kind", "apis", "title", "reason", "evidence", "reproducer")
+# A label also has the `suite`, `reported_impact` and `minute` that the report gave its finding.
+GROUPS: dict[str, Callable[[Json], bool]] = {
+    "bugs": lambda label: True,
+    "  of high impact": lambda label: label.get("reported_impact") == "high",
+    "  of medium impact": lambda label: label.get("reported_impact") == "medium",
+    "  of high impact, in the first 5 minutes": lambda label: (
+        label.get("reported_impact") == "high" and label["minute"] <= 5
+    ),
+    "  of programs": lambda label: label.get("suite") == "programs",
+    "  of true values and laws": lambda label: label.get("suite") in ("accuracy", "laws"),
+}
 
 
 def draw(report: Json, seed: int) -> list[Json]:
     findings = sorted(report["findings"], key=lambda finding: finding["id"])
     random.Random(seed).shuffle(findings)
     bugs = [finding for finding in findings if finding["level"] == "bug"]
-    silent = [bug for bug in bugs if bug["kind"] not in FATAL]
-    # One of each twin comes first, so that none goes unread.
-    firsts = list({bug["twin"]: bug for bug in reversed(silent)}.values())
-    chosen = [*firsts, *(bug for bug in silent if bug not in firsts)][: BUGS // 2]
-    chosen += [bug for bug in bugs if bug not in chosen][: BUGS - len(chosen)]
-    chosen += [finding for finding in findings if finding["level"] == "suspect"][:SUSPECTS]
+    chosen = [bug for bug in bugs if bug["impact"] != "low"]
+    chosen += [bug for bug in bugs if bug["impact"] == "low"][:LOW_BUGS]
+    chosen += [f for f in findings if f["level"] == "suspect" and f["reproducer"]][:SUSPECTS]
     return [{key: finding[key] for key in SHOWN} for finding in chosen]
 
 
 def count(labels: list[Json]) -> None:
-    sample = [label for label in labels if label.get("sampled", True)]
-    parts = (("bug", "sampled", sample), ("suspect", "sampled", sample), ("bug", "all", labels))
-    for level, name, part in parts:
-        if read := [label for label in part if label["level"] == level]:
-            real, repeats = (sum(bool(label[key]) for label in read) for key in ("real", "repeats"))
-            print(f"{level}, {name}: {real} of {len(read)} are real, {repeats} repeat another")
+    bugs = [label for label in labels if label["level"] == "bug"]
+    parts = {name: [bug for bug in bugs if belongs(bug)] for name, belongs in GROUPS.items()}
+    parts["suspects"] = [label for label in labels if label["level"] == "suspect"]
+    for name, read in parts.items():
+        real = [label for label in read if label["real"]]
+        distinct = sum(not label["repeats"] for label in real)
+        if read:
+            print(f"{name}: {len(real)} of {len(read)} are real, and {distinct} of those distinct")
     for key, what in (
         ("title_ok", "titles are true and complete"),
         ("script_ok", "scripts are fit"),
     ):
-        if marked := [label[key] for label in sample if key in label]:
+        if marked := [label[key] for label in labels if key in label]:
             print(f"{sum(marked)} of {len(marked)} {what}")
-    rated = [label for label in sample if label["real"] and "reported_impact" in label]
-    if rated:
+    if rated := [label for label in labels if label["real"] and "reported_impact" in label]:
         agreed = sum(label["impact"] == label["reported_impact"] for label in rated)
         print(f"the reader agrees with the impact of {agreed} of {len(rated)} real findings")
 

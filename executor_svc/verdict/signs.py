@@ -24,6 +24,7 @@ _UNUSUAL = ("large", "bool", "int8", "uint8", "unsigned")
 # So many inputs on which an inferred reference agreed make it more than a lookalike.
 _PROVEN_FROM = 12
 _MAGNITUDES = ("size", "large")
+_LONG, _VAST = 64, 1e15
 _DEATHS = (Fault.CRASH, Fault.INTERNAL_ASSERT, Fault.INVALID_OUTPUT)
 
 
@@ -59,6 +60,21 @@ def may_be_rounding_of_steps(facts: Facts) -> bool:
         return False
     wraps = any(o.of_dtype and "int" in o.kind for o in facts.condition)
     return loses_digits(facts, of_largest=True) or (facts.contract.widens and not wraps)
+
+
+def may_be_rounding_at_scale(facts: Facts) -> bool:
+    """Rounding grows with sizes and magnitudes, in ways that no nudge of the input need show.
+
+    The other side is more precise or approximate, and the kernel combines several elements.
+    """
+    is_inexact_twin = (facts.contract.widens or is_gradient(facts)) and not facts.is_inferred
+    if not is_inexact_twin or Trait.ELEMENTWISE in facts.trial.api.traits:
+        return False
+    lead, trusted = lead_tensor(facts.trial.arguments), as_tensor(facts.sides[1])
+    is_long = lead is not None and max(lead.shape, default=0) >= _LONG
+    needs_scale = any(o.kind == "large" or (is_long and o.kind == "size") for o in facts.condition)
+    has_blown_up = trusted and is_inexact(trusted.dtype) and (abs(numbers(trusted)) > _VAST).any()
+    return bool(needs_scale and (has_blown_up or loses_digits(facts, of_largest=True)))
 
 
 def is_beyond_the_package(facts: Facts) -> bool:

@@ -54,6 +54,7 @@ _TABLE: tuple[tuple[str, Level, Callable[[Facts], object]], ...] = (
     ("other-type", SUSPECT, lambda f: f.seen.symptom in ("dtype", "structure")),
     ("beyond-the-package", SUSPECT, signs.is_beyond_the_package),
     ("rounds-in-steps", SUSPECT, signs.may_be_rounding_of_steps),
+    ("rounds-at-scale", SUSPECT, signs.may_be_rounding_at_scale),
     ("gradient-cut-by-option", SUSPECT, signs.is_cut_by_option),
     ("same-algorithm", BUG, lambda f: f.contract.same_algorithm),
     ("isolated-point", SUSPECT, lambda f: f.isolated),

@@ -20,6 +20,8 @@ _GROWTH = 8
 _SLOPE_ERROR = 2e-6
 # And its step magnifies the rounding of float64 to about this. Nudging measures what is more.
 _STEP_ERROR = 1e-8
+# The step itself is rounded as it is added, by this share for each unit of the input.
+_STEP_ROUNDING = 2e-10
 _HALF_ERROR = 2.0**-10
 
 
@@ -62,7 +64,9 @@ def _rounding(conflict: Conflict) -> Array:
         handled.append(min(_largest(numbers(side)) for side in conflict.results))
     scale = np.maximum(own, max([1.0, *handled]))
     if conflict.contract.subject is Subject.GRADIENT and not conflict.contract.widens:
-        return _SLOPE_ERROR * own + _GROWTH * _STEP_ERROR * scale
+        largest = max((_largest(numbers(t)) for t in conflict.operands), default=0.0)
+        share = _SLOPE_ERROR + _GROWTH * _STEP_ROUNDING * largest
+        return share * own + _GROWTH * _STEP_ERROR * scale
     # Roundings add up along a dimension. Half precision does its sums in float32.
     longest = max((size for tensor in conflict.operands for size in tensor.shape), default=1)
     is_summed = not conflict.is_elementwise and conflict.rounding_error < _HALF_ERROR
