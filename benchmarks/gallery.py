@@ -1,4 +1,4 @@
-"""Writes one library's part of the gallery: its real, distinct bugs with their reproducers."""
+"""Writes one library's part of the gallery: its real, distinct bugs of high impact."""
 
 import argparse
 import html
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from reports import Json, distinct_findings
 
-GROUPS = {
-    "Wrong results and gradients": ("value",),
-    "Uninitialised and malformed results": ("unstable", "invalid-output"),
-    "Crashes and internal asserts": ("crash", "internal-assert"),
+HEADINGS = {
+    "calls": "One call in two forms",
+    "programs": "Compilers",
+    "accuracy": "True values",
+    "laws": "Laws",
 }
 
 
@@ -42,18 +43,20 @@ def main() -> None:
     shown = [
         (finding, label)
         for finding in distinct_findings(options.reports)
-        if finding["level"] == "bug" and not is_private(library, finding)
+        if (finding["level"], finding["impact"]) == ("bug", "high")
+        if not is_private(library, finding)
         if (label := labels.get(finding["id"]))
         if label["real"] and label["reproduces"] and not label["repeats"]
-        if not label["why"].startswith("Withheld")
+        if label["impact"] != "low"
     ]
     print(f"# Bugs in {library} {version}\n")
     print(
-        "Findings of `deeprel fuzz` that are real and distinct (model-labelled).\n"
+        "The findings of high impact from twenty minutes that are real and distinct "
+        "(model-labelled).\n"
         "None is claimed to be new or confirmed. See [the results](results.md#precision)."
     )
-    for heading, kinds in GROUPS.items():
-        if entries := [entry(*pair) for pair in shown if pair[0]["kind"] in kinds]:
+    for suite, heading in HEADINGS.items():
+        if entries := [entry(*pair) for pair in shown if pair[0]["suite"] == suite]:
             print(f"\n## {heading} ({len(entries)})\n\n" + "\n".join(entries))
 
 

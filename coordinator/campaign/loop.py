@@ -83,6 +83,7 @@ class Loop:
         if self._must_drain():
             return self._examine() or self._programs.examine()
         is_idle = self._workers.running < self._workers.count
+        self._shares.note_first_pass(CALLS, self._has_unvisited_sources())
         for suite in self._shares.in_order(self._starters, self._workers.seconds_under_way()):
             if suite == PROGRAMS and not self._programs.have_begun:
                 continue

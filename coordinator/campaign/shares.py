@@ -21,6 +21,11 @@ class Shares:
     def __init__(self) -> None:
         self._recent = {suite: _Recent() for suite in policy.SUITE_SHARES}
         self._fixed = dict(policy.SUITE_SHARES)
+        self._least: dict[str, float] = {}
+
+    def note_first_pass(self, suite: str, is_under_way: bool) -> None:
+        """What has not been tried yet cannot have run dry."""
+        self._least[suite] = policy.FIRST_PASS_FACTOR if is_under_way else 0.0
 
     def note_second_round(self, suite: str) -> None:
         self._fixed[suite] = policy.SUITE_SHARES[suite] * policy.LATER_ROUNDS_SHARE
@@ -51,4 +56,4 @@ class Shares:
         expected = worth * own.seconds / seconds if seconds else 0.0
         factor = (own.worth + doubt) / (expected + doubt)
         most = policy.MOST_YIELD_FACTOR
-        return self._fixed[suite] * min(max(factor, 1 / most), most)
+        return self._fixed[suite] * min(max(factor, 1 / most, self._least.get(suite, 0.0)), most)

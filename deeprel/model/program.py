@@ -80,6 +80,11 @@ class KnownCause:
     failed: int = 0
 
 
+def patience_seconds(stage: StageProfile) -> float:
+    """How long a compilation may take. Damage to the heap can make one wait for ever."""
+    return 15 + 9 * stage.start_seconds
+
+
 def parts(step: Step) -> list[Expr]:
     return [step.value, step.target, step.start, step.loop, step.guard]
 

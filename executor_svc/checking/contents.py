@@ -53,20 +53,11 @@ def kind_of(tensor: Tensor) -> Kind:
         return Kind.NORMALISED
     if is_sorted and values.size > 4 and values.shape[-1] > 1:
         return Kind.SORTED
-    is_symmetric = is_square and (values == values.swapaxes(-1, -2)).all()
     is_triangular = is_square and not (np.triu(values, 1).any() and np.tril(values, -1).any())
     sample = values.reshape(-1)[-_SAMPLE:]
-    if is_symmetric or is_triangular or np.unique(sample).size < 0.65 * sample.size:
+    if arrays.is_symmetric(values) or is_triangular or np.unique(sample).size < 0.65 * sample.size:
         return Kind.PATTERNED
     return Kind.POSITIVE if values.min() >= 0 else Kind.SIGNED
-
-
-def is_symmetric(tensor: Tensor) -> bool:
-    values = arrays.to_array(tensor)
-    is_square = values.ndim > 1 and values.shape[-1] == values.shape[-2] > 1
-    if not is_square or not np.isfinite(values).all() or (values == values.flat[0]).all():
-        return False
-    return bool(np.allclose(values, values.swapaxes(-1, -2)))
 
 
 def with_values(tensor: Tensor, values: Array) -> Tensor:

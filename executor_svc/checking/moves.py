@@ -87,7 +87,7 @@ def value_moves(
             yield Move(
                 Aspect.VALUES, "zeros", f"`{name}` with zeros", edit, doubt * (not has_reference)
             )
-        if has_reference and contents.is_symmetric(tensors_by_path(example)[path]):
+        if has_reference and arrays.is_symmetric(arrays.to_array(tensors_by_path(example)[path])):
             edit, phrase = _editing([path], _skewed), f"`{name}` that is not symmetric"
             yield Move(
                 Aspect.VALUES, "skewed", phrase, edit, _UNLIKE.format(name), results_vouch=True

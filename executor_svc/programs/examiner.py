@@ -6,7 +6,7 @@ from dataclasses import replace
 from deeprel.model.expr import tensors_in
 from deeprel.model.finding import Level, Status
 from deeprel.model.jobs import ExamineProgramRequest, ExamineProgramResponse
-from deeprel.model.program import Program, StageProfile, marks, readable
+from deeprel.model.program import Program, StageProfile, marks, patience_seconds, readable
 from deeprel.model.program_check import ProgramCheck, Symptom
 from executor_svc.examine.library import Library
 from executor_svc.examine.prober import BROKEN_SCRIPT, run_script
@@ -19,7 +19,6 @@ from executor_svc.verdict import program_finding
 from executor_svc.verdict.program_facts import ProgramFacts
 from executor_svc.verdict.table import decide
 
-_SCRIPT_SECONDS = 240.0
 # A stage that takes longer than this to start generates code, and gains from batches.
 _SLOW_START_SECONDS = 10.0
 
@@ -110,8 +109,9 @@ class _Examiner:
         facts = replace(facts, required_dtypes=self._required_dtypes(facts.program))
         payload = facts.stage.name, facts.program, facts.check
         (told,) = self._worker.collect("describe-program", payload)
-        _, without = run_script(self._worker, told["uncompiled"], _SCRIPT_SECONDS)
-        death, error = run_script(self._worker, told["script"], _SCRIPT_SECONDS)
+        seconds = patience_seconds(facts.stage)
+        _, without = run_script(self._worker, told["uncompiled"], seconds)
+        death, error = run_script(self._worker, told["script"], seconds)
         return replace(
             facts,
             script=told["script"],

@@ -59,7 +59,7 @@ class AccuracyFacts:
 
     @property
     def is_composite(self) -> bool:
-        return self.operands > 1 or arrays.category(self.dtypes[0]) == "complex"
+        return self.operands != 1 or arrays.category(self.dtypes[0]) == "complex"
 
     @property
     def is_finite(self) -> bool:

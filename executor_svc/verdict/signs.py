@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deeprel.model.api import Trait, family
+from deeprel.model.api import ApiKind, Trait, family
 from deeprel.model.contract import Subject, Which
 from deeprel.model.expr import Arguments, DType, Tensor
 from deeprel.model.finding import Fault
@@ -24,7 +24,7 @@ _UNUSUAL = ("large", "bool", "int8", "uint8", "unsigned")
 # So many inputs on which an inferred reference agreed make it more than a lookalike.
 _PROVEN_FROM = 12
 _MAGNITUDES = ("size", "large")
-_LONG, _VAST = 64, 1e15
+_LONG, _VERY_LONG, _VAST = 64, 4096, 1e15
 _DEATHS = (Fault.CRASH, Fault.INTERNAL_ASSERT, Fault.INVALID_OUTPUT)
 
 
@@ -65,16 +65,26 @@ def may_be_rounding_of_steps(facts: Facts) -> bool:
 def may_be_rounding_at_scale(facts: Facts) -> bool:
     """Rounding grows with sizes and magnitudes, in ways that no nudge of the input need show.
 
-    The other side is more precise or approximate, and the kernel combines several elements.
+    Two sides of one precision drift apart only over thousands of elements.
     """
-    is_inexact_twin = (facts.contract.widens or is_gradient(facts)) and not facts.is_inferred
-    if not is_inexact_twin or Trait.ELEMENTWISE in facts.trial.api.traits:
+    if facts.is_inferred or Trait.ELEMENTWISE in facts.trial.api.traits:
         return False
     lead, trusted = lead_tensor(facts.trial.arguments), as_tensor(facts.sides[1])
-    is_long = lead is not None and max(lead.shape, default=0) >= _LONG
-    needs_scale = any(o.kind == "large" or (is_long and o.kind == "size") for o in facts.condition)
+    longest, needs = max(lead.shape, default=0) if lead else 0, {o.kind for o in facts.condition}
+    if not (facts.contract.widens or is_gradient(facts)):
+        return "size" in needs and longest >= _VERY_LONG and loses_digits(facts, of_largest=True)
+    needs_scale = "large" in needs or ("size" in needs and longest >= _LONG)
     has_blown_up = trusted and is_inexact(trusted.dtype) and (abs(numbers(trusted)) > _VAST).any()
     return bool(needs_scale and (has_blown_up or loses_digits(facts, of_largest=True)))
+
+
+def may_misuse_bytes(facts: Facts) -> bool:
+    """Floats come out of 8-bit integers in several steps, which wrap, or take those for a mask."""
+    api, result = facts.trial.api, as_tensor(facts.sides[0])
+    has_steps = api.kind is ApiKind.CLASS or Trait.ELEMENTWISE not in api.traits
+    has_bytes = any(t.dtype in ("int8", "uint8") for t in tensors_of(facts.trial.arguments))
+    is_widened = facts.contract.widens and not facts.is_inferred and Trait.ADDED not in api.traits
+    return bool(is_widened and has_steps and has_bytes and result and is_inexact(result.dtype))
 
 
 def is_beyond_the_package(facts: Facts) -> bool:

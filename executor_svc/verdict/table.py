@@ -55,6 +55,7 @@ _TABLE: tuple[tuple[str, Level, Callable[[Facts], object]], ...] = (
     ("beyond-the-package", SUSPECT, signs.is_beyond_the_package),
     ("rounds-in-steps", SUSPECT, signs.may_be_rounding_of_steps),
     ("rounds-at-scale", SUSPECT, signs.may_be_rounding_at_scale),
+    ("bytes-for-floats", SUSPECT, signs.may_misuse_bytes),
     ("gradient-cut-by-option", SUSPECT, signs.is_cut_by_option),
     ("same-algorithm", BUG, lambda f: f.contract.same_algorithm),
     ("isolated-point", SUSPECT, lambda f: f.isolated),

@@ -24,6 +24,7 @@ _CAVEATS = {
     "beyond-the-package": "The package does not say that it takes such a call.",
     "rounds-in-steps": "A package may round on the way, or use an epsilon that follows the dtype.",
     "rounds-at-scale": "At this size or magnitude, rounding may add up to as much.",
+    "bytes-for-floats": "8-bit integers may wrap around on the way, or stand for a mask.",
     "gradient-cut-by-option": "The option may be meant to stop the gradient.",
     "isolated-point": "A small step away, the two agree.",
     "nan-gradient": "A part with an infinite slope may be to blame.",

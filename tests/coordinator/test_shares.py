@@ -39,3 +39,11 @@ def test_a_suite_gets_more_only_while_it_yields_and_no_other_starves():
 
 def test_a_long_job_under_way_counts_against_its_suite():
     assert Shares().in_order(SUITES, {"calls": 0.4, "programs": 20})[-2:] == ["calls", "programs"]
+
+
+def test_the_calls_keep_their_share_until_each_source_has_had_a_batch():
+    shares = Shares()
+    shares.note_first_pass("calls", is_under_way=True)
+    assert spend(shares, 2000, "accuracy")["calls"] > policy.SUITE_SHARES["calls"]
+    shares.note_first_pass("calls", is_under_way=False)
+    assert spend(shares, 2000, "accuracy")["calls"] < policy.SUITE_SHARES["calls"] / 1.5

@@ -70,7 +70,7 @@ def test_both_suites_run_from_the_command_line(tmp_path, socket_folder):
     seeds = tmp_path / "calls.py"
     calls = "torch.special.bessel_j0(torch.rand(3))", "torch.linalg.cholesky(torch.eye(2))"
     seeds.write_text("\n".join(("import torch", *calls)))
-    apis = "special.bessel_j0", "linalg.cholesky", "optim.lr_scheduler.ExponentialLR"
+    apis = "special.bessel_j0", "linalg.cholesky", "nn.MultiheadAttention"
     options = "--suite=accuracy", "--suite=laws", "--cases=1", "--only-seeds", f"--seeds={seeds}"
     deeprel.run("fuzz", "torch", *options, *(f"--api=torch.{api}" for api in apis))
     report = deeprel.report()

@@ -136,9 +136,7 @@ class _Slopes:
         )
 
     def _doubt(self) -> str:
-        values = self._values
-        is_square = values.ndim > 1 and values.shape[-1] == values.shape[-2] > 1
-        if is_square and (values == values.swapaxes(-1, -2)).all() and np.ptp(values):
+        if arrays.is_symmetric(self._values):
             return "The input is symmetric, and its gradient may be meant to be so too."
         is_flat = self._is_flat or self._is_a_staircase()
         return "The result is flat here, so the gradient may be an estimate." * is_flat

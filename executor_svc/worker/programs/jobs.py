@@ -8,7 +8,7 @@ from typing import Any
 
 from deeprel.model.expr import Arguments, Param
 from deeprel.model.jobs import FuzzProgramsRequest
-from deeprel.model.program import Program, Step
+from deeprel.model.program import Program, Step, patience_seconds
 from deeprel.model.program_check import ProgramCheck
 from executor_svc.worker.programs import patterns
 from executor_svc.worker.programs.check import Checker, Numbered
@@ -21,7 +21,6 @@ from executor_svc.worker.run.board import WANTS_FRAMES, Death
 from executor_svc.worker.run.runtime import Runtime, SpoiledError
 
 _EAGER_SECONDS = 5.0
-_COMPILING_SECONDS = 240.0
 
 
 def draw_programs(
@@ -43,7 +42,7 @@ def check_programs(
 ) -> Iterator[tuple[int, ProgramCheck]]:
     name, programs, disabled = payload
     stage = runtime.adapter.compilers.stage(name)
-    runtime.board.allow(_COMPILING_SECONDS)
+    runtime.board.allow(patience_seconds(stage.profile))
     runtime.board.cells[WANTS_FRAMES] = True
     checker = Checker(runtime, stage, disabled)
     for gradient in (False, True):

@@ -260,7 +260,7 @@ class SourcePrinter(Printer):
             name = pending.pop()
             if name not in sources:
                 sources[name] = _without_annotations(getattr(helpers, name))
-                words = set(re.findall(r"\w+(?=[(,])", sources[name]))
+                words = set(re.findall(r"(?<![\w.])\w+(?=[(,])", sources[name]))
                 pending += sorted(w for w in words if inspect.isfunction(getattr(helpers, w, None)))
         return list(sources.values())[::-1]
 

@@ -147,3 +147,12 @@ def _split_strings(data: bytes) -> list[bytes]:
         items.append(data[start + 4 : end])
         start = end
     return items
+
+
+def is_symmetric(values: Array) -> bool:
+    """A constant matrix is so by chance, and does not count."""
+    is_square = values.ndim > 1 and values.shape[-1] == values.shape[-2] > 1
+    if not is_square or not values.size or not np.isfinite(values).all():
+        return False
+    swapped = values.swapaxes(-1, -2)
+    return bool(np.allclose(values, swapped, atol=0) and (values != values.flat[0]).any())

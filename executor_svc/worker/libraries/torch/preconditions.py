@@ -166,6 +166,7 @@ _INDICES = (
         index=without_option("accumulate", be.distinct(count_of(_INPUT))),
     ),
     *demands(f"{_BOTH}index_put{{,_}}", indices=without_option("accumulate", be.DISTINCT_POINTS)),
+    *demands("torch.polar", abs=be.NON_NEGATIVE),
     *demands(_UNPOOL, indices=be.NON_NEGATIVE),
     *(
         precondition

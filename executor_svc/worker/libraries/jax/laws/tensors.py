@@ -86,10 +86,10 @@ def search(x: Any, v: Any, side: Any, method: str) -> Any:
     "jax.scipy.special.gammainc jax.scipy.special.gammaincc",
     "it and its complement do not add up to 1",
     a=draws.positive("8", (1, 30, 1e3, 1e6)),
-    deviations=between(-0.7, 3, "8"),
+    deviations=tied("8"),
 )
 def incomplete_gamma(a: Any, deviations: Any) -> Any:
-    x = a + deviations * a**0.5
+    x = a + deviations * a**0.5 / 6
     return jax.scipy.special.gammainc(a, x) + jax.scipy.special.gammaincc(a, x), 1, 1e-3
 
 

@@ -291,12 +291,13 @@ def rms_norm(x: Any, w: Any) -> Any:
     ).sqrt()
 
 
-for _name in ("BatchNorm1d", "InstanceNorm1d"):
+# Only BatchNorm documents a plain average for None.
+for _name, _momenta in (("BatchNorm1d", (0.1, 1.0, None)), ("InstanceNorm1d", (0.1, 1.0))):
 
     @laws.add(
         f"torch.nn.{_name}",
         "the running mean is not the documented average of the batches",
-        layer=made(f"torch.nn.{_name}", 3, momentum=(0.1, 1.0, None), track_running_stats=True),
+        layer=made(f"torch.nn.{_name}", 3, momentum=_momenta, track_running_stats=True),
         batches=normal("2 4 3 5"),
     )
     def running_mean(layer: Any, batches: Any) -> Any:
@@ -328,8 +329,9 @@ _RESIZE = options(mode=("bilinear", "bicubic"), align_corners=_FLAG, antialias=_
     f"{_F}.interpolate",
     "it does not commute with a flip",
     x=normal("1 2 m n"),
-    height=draws.size("height"),
-    width=draws.size("width"),
+    # With aligned corners, a single pixel is the first by convention.
+    height=(3, 2, 5, 17),
+    width=(3, 2, 5, 17),
     settings=_RESIZE,
 )
 def mirrored(x: Any, height: int, width: int, settings: Any) -> Any:

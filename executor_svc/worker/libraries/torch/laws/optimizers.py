@@ -158,10 +158,9 @@ def last_epoch(kind: Any, settings: Any) -> Any:
         scheduler = kind(optimizer, **settings)
         for step in range(12):
             optimizer.step()
+            scheduler.step()
             if restarts and step == 5:
                 scheduler = kind(optimizer, **settings, last_epoch=step)
-            else:
-                scheduler.step()
             rates.append(optimizer.param_groups[0]["lr"])
     return torch.tensor(rates[:12]), torch.tensor(rates[12:])
 

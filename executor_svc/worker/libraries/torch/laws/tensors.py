@@ -103,10 +103,10 @@ def division(x: Any, y: Any, mode: str) -> Any:
     "torch.special.gammainc torch.special.gammaincc",
     "it and its complement do not add up to 1",
     a=draws.positive("8", (1, 30, 1e3, 1e6)),
-    deviations=between(-0.7, 3, "8"),
+    deviations=tied("8"),
 )
 def incomplete_gamma(a: Any, deviations: Any) -> Any:
-    x = a + deviations * a**0.5
+    x = a + deviations * a**0.5 / 6
     return torch.special.gammainc(a, x) + torch.special.gammaincc(a, x), 1, 1e-3
 
 
