@@ -94,7 +94,9 @@ def _watched(command: list[str], workdir: Path) -> Run:
             if run.seconds > len(run.memory) * _SAMPLE_SECONDS:
                 memory, cpu_seconds = _usage(process)
                 run.memory.append((run.seconds, memory))
-                run.cpu_seconds.append((run.seconds, cpu_seconds))
+                # As the services end, their time leaves the sum.
+                earlier = run.cpu_seconds[-1][1] if run.cpu_seconds else 0.0
+                run.cpu_seconds.append((run.seconds, max(cpu_seconds, earlier)))
                 with suppress(OSError):
                     size = sum(file.stat().st_size for file in workdir.glob("deeprel.db*"))
                     run.store.append((run.seconds, size))

@@ -101,10 +101,12 @@ class Tally:
     def _with_script(self, facts: AccuracyFacts, evaluation: Evaluation) -> AccuracyFacts:
         dtype, true = facts.dtypes[0], facts.expected
         # Far from the error on one side, and from what a mended kernel would round to on the other.
-        eps = arrays.float_limits(dtype)[0]
+        eps, _, smallest = arrays.float_limits(dtype)
         rtol = max(facts.relative_error / min(facts.ulps, 1e4) ** 0.5, 2 * eps)
         rtol = min(rtol, 1e-3) if facts.relative_error == 1 and eps < 1e-5 else rtol
-        limits = f"rtol={rtol:.0e}" if true else f"atol={math.sqrt(eps):.0e}"
+        # A mended kernel may flush a subnormal result to zero.
+        is_tiny = not true or (abs(true) < smallest and not facts.is_finite)
+        limits = f"atol={math.sqrt(eps):.0e}" if is_tiny else f"rtol={rtol:.0e}"
         quantity = facts.formula + "'" * facts.order
         payload = (
             *evaluation,

@@ -19,6 +19,8 @@ def propose(source: Side, reference: Api) -> Iterator[Relation]:
     # `jax.scipy.special.erf` says by its name what it is meant to equal.
     names = (source.api.name, *source.api.aliases)
     is_promised = any(name.endswith(f".{reference.name}") for name in names)
+    # For NumPy the adapter has the last word, since it knows which namesakes differ by design.
+    is_promised = is_promised and not reference.name.startswith("numpy.")
     for rank, relation in enumerate(islice(proposed, _MOST_CANDIDATES)):
         yield replace(
             relation,

@@ -29,7 +29,9 @@ def test_torch(deeprel, tmp_path):
 
     # In 2.13, narrow_copy writes as if `out` were contiguous. Ties in sort are no fault.
     wrong = [f for f in report["findings"] if (f["level"], f["kind"]) == ("bug", "value")]
-    assert [(f["apis"][0], f["twin"]) for f in wrong] == [("torch.narrow_copy", "out")]
+    # The second derivative of det is wrong for a singular matrix, which a case may be.
+    found = {(f["apis"][0], f["twin"]) for f in wrong} - {("torch.linalg.det", "gradient")}
+    assert found == {("torch.narrow_copy", "out")}
     assert run_script(wrong[0]["reproducer"], tmp_path) == 1
 
 

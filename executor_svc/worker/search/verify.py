@@ -177,7 +177,8 @@ class Verifier:
             if pair.setting and self._runtime.adapter.device != "cpu":
                 return None
             # Trying it here would cost compilations that the first batch may not come to use.
-            is_rare = self._runtime.adapter.compile_seconds and pair.every > _ALWAYS_TRIED_EVERY
+            is_costly = self._request.seconds and self._runtime.adapter.compile_seconds
+            is_rare = is_costly and pair.every > _ALWAYS_TRIED_EVERY
             if by_value and (candidate.slow or pair.setting or is_rare):
                 return candidate
         if pair.by_value and not by_value:
