@@ -30,6 +30,9 @@ def main() -> None:
             [(seconds, value) for seconds, value in series if end - length < seconds <= end]
             for series in (run.cases, run.cpu_seconds, run.memory, run.store)
         )
+        if min(len(cases), len(cpu)) < 2 or not rate(cpu):
+            print(f"{end / 60:6.0f}  (no cases were run)")
+            continue
         sizes = [size / 1e9 for _, size in memory]
         findings = sum(found["found_after_seconds"] <= end for found in run.report["findings"])
         print(

@@ -18,7 +18,8 @@ def reported(report: dict[str, Any]) -> dict[str, list[str]]:
     """For `bug` and `suspect`, the faults that make a script of that level fail."""
     found: dict[str, set[str]] = {"bug": set(), "suspect": set()}
     for finding in report["findings"]:
-        if finding["level"] in found:
+        # A program's script takes a compilation for each try, so it is left uncounted.
+        if finding["level"] in found and finding.get("suite") != "programs":
             scripts = {part.get("reproducer") for part in (finding, *finding.get("members", ()))}
             for script in filter(None, scripts):
                 found[finding["level"]] |= _shown_by(script)
@@ -55,6 +56,7 @@ def _run(script: str, faults: set[str]) -> tuple[bool, set[str]]:
 
 
 if __name__ == "__main__":
-    import torch  # noqa: F401 - importing it plants the faults, once for all scripts
+    # Importing torch plants the faults. Optimizers would import Dynamo again in each child.
+    import torch._dynamo  # noqa: F401
 
     print(json.dumps(reported(json.loads(Path(sys.argv[1]).read_text()))))
