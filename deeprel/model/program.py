@@ -82,7 +82,7 @@ class KnownCause:
 
 def patience_seconds(stage: StageProfile) -> float:
     """How long a compilation may take. Damage to the heap can make one wait for ever."""
-    return 15 + 9 * stage.start_seconds
+    return 30 + 9 * stage.start_seconds
 
 
 def parts(step: Step) -> list[Expr]:

@@ -6,7 +6,7 @@ import pytest
 
 from deeprel.model.finding import Level
 from tests.executor.harness import executor, run_script, tensor
-from tests.programs.building import a, api, examine, fuzz, op, program, x
+from tests.programs.building import a, api, b, examine, fuzz, op, program, x, y
 
 
 def test_tensorflow(tmp_path):
@@ -23,6 +23,13 @@ def test_tensorflow(tmp_path):
 
         too_far = program(api("tf.bitwise.left_shift", x, 40), x=tensor([1, 3], "int32"))
         assert examine(tf, "xla", too_far).category.startswith("domain: must be")
+
+        # In 2.21, XLA's symmetric padding loses a size that depends on data. The sum only suffers.
+        masked, padded = api("tf.boolean_mask", x, y), api("tf.pad", a, [[2, 1]], "SYMMETRIC")
+        mask = tensor([False, True, True, False], "bool")
+        summed = program(masked, padded, api("tf.reduce_sum", b), x=tensor([1, 2, 4, 8]), y=mask)
+        found = examine(tf, "xla", summed)
+        assert found.title.startswith("tf.boolean_mask, then tf.pad: wrong shape under XLA")
 
         # In 2.21, XLA's maximum drops a NaN that the documentation says it keeps.
         dropped = program(op(x, "+", 1), api("tf.reduce_max", a), x=tensor([[float("nan")], [1]]))

@@ -137,7 +137,8 @@ def _movement(before: Expr, after: Expr) -> Array | None:
         return 0.0 if before == after or (is_list and len(before) == len(after)) else None
     if old.shape != new.shape:
         return None
-    if not old.size:
+    if not (old.data and new.data):
+        # It is empty, or too large to have been read.
         return 0.0
     a, b = numbers(old), numbers(new)
     still = (a == b) | (np.isnan(a) & np.isnan(b))
