@@ -33,9 +33,8 @@ class Loop:
         self._catalog = catalog
         self._settings = context.campaign.settings
         self._stats = context.campaign.stats
-        self._shares = Shares()
-        self._workers = Workers(context.calls, self._stats.worker_seconds, self._shares)
-        self._triage = Triage(context, self._shares)
+        self._workers = Workers(context.calls, self._stats.worker_seconds, Shares())
+        self._triage = Triage(context, self._workers.shares)
         self._schedule: Schedule = (
             CountedSchedule(self._settings.cases)
             if self._settings.cases
@@ -83,8 +82,9 @@ class Loop:
         if self._must_drain():
             return self._examine() or self._programs.examine()
         is_idle = self._workers.running < self._workers.count
-        self._shares.note_first_pass(CALLS, self._has_unvisited_sources())
-        for suite in self._shares.in_order(self._starters, self._workers.seconds_under_way()):
+        shares = self._workers.shares
+        shares.note_first_pass(CALLS, self._has_unvisited_sources())
+        for suite in shares.in_order(self._starters, self._workers.seconds_under_way()):
             if suite == PROGRAMS and not self._programs.have_begun:
                 continue
             if self._starters[suite]():

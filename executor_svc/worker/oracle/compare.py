@@ -13,7 +13,8 @@ from executor_svc.worker.values import arrays
 from executor_svc.worker.values.arrays import Array
 
 _NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
-_HALF_FROM = 1e-4
+# The rounding error of float16. A dtype with this much or more is half precision.
+HALF_ERROR = 2.0**-10
 # A float64 kernel may hold a Python number in float32.
 _LEAST_TOLERANCE = 2.5e-7
 # The user's relative and absolute tolerances, by dtype. Set once, as the process starts.
@@ -38,7 +39,7 @@ def tolerance(*dtypes: str) -> tuple[float, float]:
         return 0.0, 0.0
     chosen = [TOLERANCES[dtype] for dtype in dtypes if dtype in TOLERANCES]
     # Half precision has so few digits that it may lose half of them.
-    usual = max(max(errors) ** (0.5 if max(errors) > _HALF_FROM else 0.6), _LEAST_TOLERANCE)
+    usual = max(max(errors) ** (0.5 if max(errors) >= HALF_ERROR else 0.6), _LEAST_TOLERANCE)
     limits = [(usual, usual / 4), *chosen]
     return max(relative for relative, _ in limits), max(absolute for _, absolute in limits)
 

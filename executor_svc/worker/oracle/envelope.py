@@ -6,7 +6,7 @@ import numpy as np
 
 from deeprel.model.contract import Subject, Which
 from deeprel.model.expr import Arguments, Expr, Tensor, map_leaves
-from executor_svc.worker.oracle.compare import as_tensor, numbers
+from executor_svc.worker.oracle.compare import HALF_ERROR, as_tensor, numbers
 from executor_svc.worker.oracle.conflict import Conflict
 from executor_svc.worker.run.runtime import Side
 from executor_svc.worker.values import arrays
@@ -22,7 +22,6 @@ _SLOPE_ERROR = 2e-6
 _STEP_ERROR = 1e-8
 # The step itself is rounded as it is added, by this share for each unit of the input.
 _STEP_ROUNDING = 2e-10
-_HALF_ERROR = 2.0**-10
 
 
 def is_rounding(conflict: Conflict) -> bool:
@@ -69,7 +68,7 @@ def _rounding(conflict: Conflict) -> Array:
         return share * own + _GROWTH * _STEP_ERROR * scale
     # Roundings add up along a dimension. Half precision does its sums in float32.
     longest = max((size for tensor in conflict.operands for size in tensor.shape), default=1)
-    is_summed = not conflict.is_elementwise and conflict.rounding_error < _HALF_ERROR
+    is_summed = not conflict.is_elementwise and conflict.rounding_error < HALF_ERROR
     return _GROWTH / 2 * conflict.rounding_error * scale * max(1, longest) ** (is_summed / 2)
 
 
@@ -109,7 +108,7 @@ def _noise(conflict: Conflict, side: Side, before: Expr) -> Array | float:
     A large step that cancels may round alike for all input that is a single ulp away.
     """
     error, generator = conflict.rounding_error, np.random.RandomState(0)
-    if error >= _HALF_ERROR or not conflict.results or conflict.has_exact_result:
+    if error >= HALF_ERROR or not conflict.results or conflict.has_exact_result:
         return 0.0
     nudged = (_nudged(conflict.arguments, error * _WIDE_ULPS, way, generator) for way in (0, 1))
     results = [as_tensor(value) for value in (before, *(conflict.rerun(side, n) for n in nudged))]

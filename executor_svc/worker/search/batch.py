@@ -261,11 +261,11 @@ class Batch:
         # A user's own example is worth every relation, however costly. So is a rare real size.
         is_example = not case.changes and case.seed.origin == "user"
         is_example = is_example or any(label.startswith(REAL_SIZE) for label in case.changes)
+        is_valid = outcome.status is Status.SUCCESS
         for slot, pair in self._pairs[case.seed.signature]:
             turn = 0 if is_example else index + slot
             if pair.twin:
                 # Another back end has checks of its own, so it also gets what the source rejects.
-                is_valid = outcome.status is Status.SUCCESS
                 suits = comparable or pair.setting or (pair.ignores_result and is_valid)
                 due = turn % pair.every == 0 and suits
             elif pair.is_outside:
