@@ -41,7 +41,7 @@ def test_tensorflow(tmp_path):
 @pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs the jax extra")
 def test_jax():
     with executor("jax", "--workers", "1") as jax:
-        for stage in ("jit", "donated", "constants", "vmap", "vmap_all", "scan"):
+        for stage in ("jit", "combinations", "donated", "constants", "vmap", "vmap_all", "scan"):
             assert fuzz(jax, stage, count=4).compared >= 3
         cancelled = program(api("jax.numpy.exp", x), api("jax.numpy.log", a), x=tensor([95]))
         found = examine(jax, "jit", cancelled)

@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from deeprel.model import codec
+from deeprel.model.jobs import FuzzProgramsRequest
+from deeprel.model.program import operation
 from executor_svc.supervise.workers import Worker
 from executor_svc.supervise.zygote import TargetOptions, Zygote
 
@@ -26,7 +29,7 @@ inputs = [("float32", (4, 4)), ("int32", (4, 4)), ("float32", (2, 4, 4, 4)), ("f
 def runs(line, seed):
     draft = Draft(Eager(runtime), Random(seed))
     lead = draft.add_tensor(*inputs[seed % len(inputs)]).name
-    operand = Operands(draft, lead, compilers.dtypes, True).__getitem__
+    operand = Operands(draft, lead, compilers.dtypes, True, draft.random).__getitem__
     translation = patterns.Translation(runtime, operand, draft.fresh)
     return draft.accept(translation.steps(patterns.choose(line, draft.random)))
 
@@ -49,3 +52,17 @@ def test_every_pattern_runs_on_some_input(library):
         assert Worker(zygote).collect("execute", (SCRIPT, 120.0)) == [""]
     finally:
         zygote.close()
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs the jax extra")
+def test_a_theme_makes_many_programs_of_few_steps():
+    zygote = Zygote(TargetOptions("jax", sys.executable))
+    try:
+        zygote.start()
+        request = FuzzProgramsRequest("combinations", (), False, count=40)
+        programs = [program for _, program, _ in Worker(zygote).collect("draw-programs", request)]
+    finally:
+        zygote.close()
+    steps = [step for program in programs for step in program.steps]
+    assert len({codec.dumps(program.steps) for program in programs}) > 30
+    assert len(set(map(operation, steps))) < len(steps) / 5

@@ -15,6 +15,7 @@ from executor_svc.worker.programs.draft import Draft, is_plain
 from executor_svc.worker.programs.eager import Eager
 from executor_svc.worker.programs.operands import Operands
 from executor_svc.worker.programs.sides import observe_eager
+from executor_svc.worker.programs.theme import Theme
 from executor_svc.worker.run.board import TICK
 from executor_svc.worker.run.runtime import Runtime
 
@@ -41,6 +42,8 @@ class Drawing:
         shared = Random(f"{request.random_seed} {request.stage} group {index // stage.together}")
         self._gradient = shared.random() < stage.gradients
         self._varied = shared.random() < stage.varied
+        has_theme = stage.themed and not request.all_focused
+        self._theme = Theme(self._compilers, request.random_seed, index) if has_theme else None
         self._rejected: list[Step] = []
         # Whether eager execution accepts the program that was drawn.
         self.is_valid = True
@@ -52,7 +55,7 @@ class Drawing:
         focus = request.focus[place % len(request.focus)] if is_focused and request.focus else None
         if request.seeds_only:
             return self._seed_alone(focus, place // len(request.focus)) if focus else None
-        if focus and self._is_usable(focus):
+        if focus and not self._theme and self._is_usable(focus):
             self._around(focus)
             draft = self._draft
         if request.all_focused and not draft.steps:
@@ -60,6 +63,7 @@ class Drawing:
         if self._varied and self._stage.takes_any_input and self._random.random() < _SCALED_SHARE:
             self._accept([*draft.steps, *self._steps(_SCALED, self._lead(writes=False))])
         length = max(self._random.choice(_STEPS), len(draft.steps) + bool(draft.numbers(float)))
+        length += bool(self._theme)
         for _ in range(_ATTEMPTS):
             if len(draft.steps) < length:
                 self._extend()
@@ -113,7 +117,7 @@ class Drawing:
 
     def _extend(self) -> None:
         others = self._request.others
-        if others and self._random.random() < _SEED_SHARE:
+        if others and not self._theme and self._random.random() < _SEED_SHARE:
             ingredient = self._random.choice(others)
             if self._is_usable(ingredient):
                 self._from_seed(ingredient, self._lead(writes=False))
@@ -125,7 +129,8 @@ class Drawing:
         seed = self._random.choice(_plain_seeds(ingredient))
         try:
             arguments = self._varied_arguments(api, seed, "")
-            step = seed_steps.on_value(draft, api, seed, arguments, self._operands(lead))
+            operands = self._operands(lead, self._random)
+            step = seed_steps.on_value(draft, api, seed, arguments, operands)
         except _UNFIT:
             return False
         if self._accept([*draft.steps, step]):
@@ -142,8 +147,9 @@ class Drawing:
 
     def _from_pattern(self, lead: str) -> bool:
         groups = self._compilers.patterns
-        (group,) = self._random.choices(groups, [group.weight for group in groups])
-        steps = self._steps(group.lines, lead or self._lead(group.write))
+        choices = self._theme.step_choices(self._random) if self._theme else self._random
+        (group,) = choices.choices(groups, [group.weight for group in groups])
+        steps = self._steps(group.lines, lead or self._lead(group.write), choices)
         return bool(steps) and self._accept([*self._draft.steps, *steps])
 
     def _compute_an_input(self) -> bool:
@@ -204,9 +210,10 @@ class Drawing:
         except Exception:
             return False
 
-    def _steps(self, lines: str, lead: str) -> list[Step]:
-        pattern = patterns.choose(self._random.choice(patterns.lines_of(lines)), self._random)
-        operand = self._operands(lead).__getitem__
+    def _steps(self, lines: str, lead: str, choices: Random | None = None) -> list[Step]:
+        choices = choices or self._random
+        pattern = patterns.choose(choices.choice(patterns.lines_of(lines)), choices)
+        operand = self._operands(lead, choices).__getitem__
         try:
             return patterns.Translation(self._runtime, operand, self._draft.fresh).steps(pattern)
         except _UNFIT:
@@ -216,8 +223,9 @@ class Drawing:
         self._runtime.board.cells[TICK] += 1
         return self._draft.accept(steps, setup or ())
 
-    def _operands(self, lead: str) -> Operands:
-        return Operands(self._draft, lead, self._compilers.dtypes, self._stage.takes_any_input)
+    def _operands(self, lead: str, choices: Random) -> Operands:
+        dtypes, numbers = self._compilers.dtypes, self._stage.takes_any_input
+        return Operands(self._draft, lead, dtypes, numbers, choices)
 
     def _lead(self, writes: bool) -> str:
         """The value to extend. A write is most telling when its tensor has been read."""
@@ -225,6 +233,8 @@ class Drawing:
         names = list(draft.tensors())
         if writes and self._gradient:
             names = [name for name in names if name not in draft.call] or names
+        if not names and self._theme:
+            return draft.add_tensor(self._theme.dtype, self._theme.shape).name
         if not names:
             shapes = self._compilers.shapes
             shape = random.choice(shapes) if shapes else inputs.draw_shape(random)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import Callable
 
 import numpy as np
@@ -21,14 +22,15 @@ _SLICES = (
 
 
 class Operands:
-    def __init__(self, draft: Draft, lead: str, dtypes: Mapping[str, float], numbers: bool) -> None:
-        """With `numbers`, an input may be a Python number."""
-        self._draft, self._random, self._dtypes = draft, draft.random, dtypes
+    def __init__(
+        self, draft: Draft, lead: str, dtypes: Mapping[str, float], numbers: bool, random: Random
+    ) -> None:
+        """With `numbers`, an input may be a Python number. `random` draws all but the tensors."""
+        self._draft, self._random, self._dtypes = draft, random, dtypes
         self._lead = lead
         self._known: dict[str, Expr] = {}
         x: Tensor = draft.value_of(lead)
-        random, shape = draft.random, x.shape
-        self._shape = shape
+        self._shape = shape = x.shape
 
         def number() -> float:
             return inputs.draw_number(random, x.dtype)
@@ -71,7 +73,7 @@ class Operands:
             "last": lambda: shape[-1],
             "first": lambda: shape[0],
             "numel": lambda: x.size,
-            # Shapes and subscripts. `along` selects all of the dimensions before `dim`.
+            # Shapes and subscripts. `part2` selects as many elements as `part`, but others.
             "shape": lambda: list(shape),
             "reshaped": lambda: self._reshaped(x.size),
             "axes": lambda: random.sample(range(len(shape)), len(shape)),
@@ -79,7 +81,7 @@ class Operands:
             "inverse": lambda: np.argsort(self["axes"]).tolist(),
             "pads": lambda: [[random.randint(0, 2), random.randint(0, 2)] for _ in shape],
             "part": self._subscript,
-            "part2": self._subscript,
+            "part2": self._subscript_like_part,
             "by_order": lambda: self._along(self["order"]),
             "by_index": lambda: self._along(self["index"]),
             "at_k": lambda: self._along(self["k"]),
@@ -95,14 +97,15 @@ class Operands:
 
     def like(self, dtype: str, shape: Sequence[int]) -> Param:
         """An earlier value that fits, or a new input."""
+        random = self._draft.random
         fitting = [
             name
             for name, tensor in self._draft.tensors().items()
             if (tensor.dtype, tensor.shape) == (dtype, tuple(shape))
-            and (name != self._lead or self._random.random() < 0.2)
+            and (name != self._lead or random.random() < 0.2)
         ]
-        if fitting and self._random.random() < 0.6:
-            return Param(self._random.choice(fitting))
+        if fitting and random.random() < 0.6:
+            return Param(random.choice(fitting))
         return self._draft.add_tensor(dtype, shape)
 
     def _indices(self, values: list[int], shape: Sequence[int] = (-1,)) -> Expr:
@@ -130,3 +133,17 @@ class Operands:
             else:
                 items += [None] * (chance > 0.96) + [Slice(*random.choice(_SLICES))]
         return items[0] if len(items) == 1 else tuple(items)
+
+    def _subscript_like_part(self) -> Expr:
+        part, sizes = self["part"], iter(self._shape)
+        items = part if type(part) is tuple else (part,)
+        moved = [item if item is None else self._elsewhere(item, next(sizes)) for item in items]
+        return tuple(moved) if type(part) is tuple else moved[0]
+
+    def _elsewhere(self, item: int | Slice, size: int) -> Expr:
+        if isinstance(item, int):
+            return self._random.randrange(-size, size)
+        own = range(size)[item.start : item.stop : item.step]
+        selected = {bounds: range(size)[slice(*bounds)] for bounds in _SLICES}
+        others = [b for b, places in selected.items() if len(places) == len(own) and places != own]
+        return Slice(*self._random.choice(others)) if others else item

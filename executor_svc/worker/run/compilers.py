@@ -29,6 +29,8 @@ class Stage:
     keeps_strides: bool = False
     # Inputs may be Python numbers and views of each other.
     takes_any_input: bool = True
+    # Programs in a row share a few steps, a shape and a dtype. See `programs/theme.py`.
+    themed: bool = False
 
 
 class Layout(NamedTuple):

@@ -12,6 +12,7 @@ from executor_svc.worker.oracle.api_lists import expand
 from executor_svc.worker.run.compilers import Compilers, Stage
 
 _PASSES = ("algsimp", "constant_folding", "cse", "fusion")
+_JIT = "compiled = jax.jit(f)"
 _DONATED = """\
 def compiled(*inputs):
     copies = [jax.device_put(x, may_alias=False) for x in inputs]
@@ -56,21 +57,23 @@ def with_gradients(f, *inputs):
 
 
 def _stage(name: str, phrase: str, share: float, code: str, **options: Any) -> Stage:
-    profile = StageProfile(name, phrase, share, 24, earlier=("jit",) * (name != "jit"))
+    batch = 48 if options.get("themed") else 24
+    profile = StageProfile(name, phrase, share, batch, earlier=("jit",) * (name != "jit"))
     options = {"together": 4, "gradients": 0.05, **options}
     return Stage(profile, code, takes_any_input=False, **options)
 
 
 class JaxCompilers(Compilers):
     stages = (
-        _stage("jit", "under jit", 0.3, "compiled = jax.jit(f)"),
-        _stage("donated", "under jit with donated inputs", 0.2, _DONATED, gradients=0),
+        _stage("jit", "under jit", 0.15, _JIT),
+        _stage("combinations", "under jit", 0.5, _JIT, themed=True, together=8, gradients=0),
+        _stage("donated", "under jit with donated inputs", 0.08, _DONATED, gradients=0),
         _stage(
-            "constants", "under jit with constant inputs", 0.2, _CONSTANTS, calls=3, gradients=0
+            "constants", "under jit with constant inputs", 0.1, _CONSTANTS, calls=3, gradients=0
         ),
-        _stage("vmap", "under vmap", 0.12, _VMAP, together=1),
-        _stage("vmap_all", "under vmap of all inputs", 0.1, _VMAP_ALL),
-        _stage("scan", "under scan", 0.08, _SCAN),
+        _stage("vmap", "under vmap", 0.08, _VMAP, together=1),
+        _stage("vmap_all", "under vmap of all inputs", 0.06, _VMAP_ALL),
+        _stage("scan", "under scan", 0.03, _SCAN),
     )
     patterns = patterns.PATTERNS
     tensor_type = "Array"

@@ -36,6 +36,8 @@ jnp.{{sort|argsort}}(x, dim, descending={{True|False}})
 lax.top_k(x, n)[{{0|1}}]
 jnp.broadcast_to(x, [{{n|70}}] + shape).{_REDUCTION}({{|0|-1}})
 lax.reduce_window(x, {{jnp.array(0, own), lax.add|-inf, lax.max}}, [n] * len(shape), [{{1|2}}] * len(shape), {{pads|"SAME"|[(m - 1, n - 2)] * len(shape)}})
+lax.reduce_window(x, {{0|0.0}}, lax.add, [n] * len(shape), [{{1|2}}] * len(shape), pads, [{{1|2}}] * len(shape), [{{1|2}}] * len(shape))
+lax.conv_general_dilated(x[None, None], y[None, None, :n], [{{1|2}}] * len(shape), {{pads|[(m - 1, n - 2)] * len(shape)}}, [{{1|2}}] * len(shape))[0, 0]
 """
 _MOVEMENT = """
 x[part]
@@ -63,12 +65,15 @@ x {{-|/|==|!=|//}} x
 (x {{+ c) - c|* c) / c|// n) * n|+ y) - y|* c) * d|- c) > d|* c) > d|% n) % 2|** 2) ** 0.5}}
 jnp.{{maximum|minimum}}(jnp.{{maximum|minimum}}(x, c), d)
 x @ matrix{{| + bias| + y @ matrix}}
+jnp.where(jnp.arange(last) {{<|==|>=|%}} n, x, {{y|c}})
+x[..., {{(jnp.arange(last) + n) % last|jnp.arange(last) // n|jnp.arange(last) - n}}]
 jnp.einsum({{"...i,...i->..."|"ij,ij->j"|"ij,kj->ki"}}, x, y)
 """
 _CONTROL = """
 for i in range(n + 1): x = x {+|*|-} {y|i|x[::-1]}
 lax.fori_loop(0, n, lambda j, v: {v + j|v * y|v.at[j].set(v[j - 1] + 1)}, x)
 lax.scan(lambda p, q: (p {+|*} q, {p|p - q}), x[0], y, reverse={True|False})[{0|1}]
+lax.while_loop(lambda s: s[0] {<|<=} n + 2, lambda s: (s[0] + {1|2|3}, s[1] {+ y|* 2}), (m, x))[{0|1|1}]
 lax.cond(x.sum() > c, lambda: {x|x + y}, lambda: {y|x * 2})
 lax.associative_scan(jnp.{add|maximum}, x, axis=axis, reverse={True|False})
 """
