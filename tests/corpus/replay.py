@@ -9,7 +9,7 @@ from deeprel.model import jobs
 from deeprel.model.api import called_api, plain_call
 from deeprel.model.expr import Tensor, kind_of, substitute
 from deeprel.model.finding import Disagreement, Fault, Finding, Level, Status
-from deeprel.model.relation import RelationKind, TwinStyle
+from deeprel.model.relation import REFERENCE, RelationKind, TwinStyle
 from executor_svc.worker.run.evaluate import without_unset
 from executor_svc.worker.seeding.binding import bindings
 from executor_svc.worker.values import arrays
@@ -51,19 +51,19 @@ class Replayer:
         self._verified, self._results = {}, {}
         names = {called_api(parse_call(case.call)) for case in cases}
         names |= {case.partner for case in cases if case.partner}
-        executor.harvest(*sorted(self._api(name).name for name in names))
+        executor.harvest(*sorted(executor.apis.keys() & set(map(self._name, names))))
 
     def result(self, case):
         if case.name not in self._results:
             self._results[case.name] = self._replay(case)
         return self._results[case.name]
 
-    def _api(self, name):
-        return self._executor.apis[self._canonical.get(name, name)]
+    def _name(self, alias):
+        return self._canonical.get(alias, alias)
 
     def _replay(self, case):
         call = parse_call(case.call)
-        api = self._api(called_api(call))
+        api = self.apis[self._name(called_api(call))]
         fitting = list(bindings(api, call))
         if not fitting:
             raise ValueError(f"{case.call} fits no signature of {api.name}")
@@ -101,7 +101,7 @@ class Replayer:
             if case.seed and not own:
                 raise ValueError(f"the seed {case.seed} is no valid call")
             seeds = (*own, *self._executor.seeds.get(api.name, ()))
-            partners = [self._api(case.partner).name] if case.partner else []
+            partners = [self._name(case.partner)] if case.partner else []
             twins = {twin.twin for twin in self._twins.values()}
             self._verified[key] = api, seeds, (), ()
             if seeds:
@@ -115,13 +115,15 @@ class Replayer:
             return False
         if case.twin:
             return relation.form == case.twin
-        return not relation.twin and relation.partner == self._api(case.partner).name
+        return not relation.twin and relation.partner == self._name(case.partner)
 
     def _outcomes(self, source, found):
         """How the sides end, without the judge. Empty where plain calls cannot show the fault."""
         relation = found.relation
         twin = relation and self._twins.get(relation.form.partition(":")[0])
         if found.fault in (*BY_CHANCE, Fault.DOC) or (twin and twin.style is TwinStyle.SETTING):
+            return []
+        if relation and relation.origin == REFERENCE:
             return []
         sides = [(relation and relation.left) or plain_call(source, found.signature)]
         sides += [relation.right] if relation else []

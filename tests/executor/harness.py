@@ -1,6 +1,7 @@
 """A real executor behind real gRPC, with the model's types on both ends."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -86,6 +87,11 @@ class Executor:
         self.apis = {api.name: from_proto(api, Api) for piece in pieces for api in piece.apis}
         self.seeds, self.failures = {}, {}
 
+    @functools.cached_property
+    def references(self):
+        pieces = self.stub.ListApis(pb.ListApisRequest(references=True))
+        return {api.name: api for piece in pieces for api in piece.apis}
+
     def harvest(self, *names):
         for piece in self.stub.Harvest(pb.HarvestRequest(apis=names)):
             self.failures.update(piece.failures)
@@ -104,7 +110,10 @@ class Executor:
 
     def propose(self, name, *partners, twins=(), seeds=()):
         """The candidate relations. Unless seeds are given, they are the harvested ones."""
+        outside = [self.references[partner] for partner in partners if partner not in self.apis]
+        partners = [partner for partner in partners if partner in self.apis]
         request = synth_pb2.SynthesizeRequest(
+            references=outside,
             source=self._seeded(name, seeds),
             partners=map(self._seeded, partners),
             mentioned=[self._seeded(partner).api for partner in partners],

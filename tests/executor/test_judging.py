@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from deeprel.model.api import Api, Parameter, Signature
 from deeprel.model.expr import Lambda, Tensor
 from deeprel.model.finding import Outcome, Status
-from executor_svc.worker.oracle.compare import difference
+from executor_svc.worker.oracle.compare import difference, exceeds_the_other_dtype
 from executor_svc.worker.oracle.elementwise import PROBE_SHAPES, is_elementwise, keeps_length
 from executor_svc.worker.oracle.names import differ_in_one_word, name_words
 from executor_svc.worker.oracle.numpy_contract import is_no_reference
@@ -52,6 +52,12 @@ def test_results_are_compared_by_dtype_in_both_directions(left, right, symptom):
     with np.errstate(all="ignore"):
         for found in (difference(left, right), difference(right, left)):
             assert (found and found.symptom) == symptom
+
+
+def test_integers_that_one_dtype_cannot_hold_are_no_agreement():
+    counts = tensor([1, 2], "uint8")
+    assert exceeds_the_other_dtype(counts, tensor([-1, -1], "int32"))
+    assert not exceeds_the_other_dtype(counts, tensor([1, 255], "int32"))
 
 
 @QUICK

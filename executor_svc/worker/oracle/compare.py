@@ -111,16 +111,23 @@ def mismatches(left: Tensor, right: Tensor) -> Array:
     return ~close
 
 
+def exceeds_the_other_dtype(left: Expr, right: Expr) -> bool:
+    """One has an integer that the other's dtype cannot hold. They then neither agree nor differ."""
+    if type(left) is not Tensor or type(right) is not Tensor or left.dtype == right.dtype:
+        return False
+    for narrow, wide in ((left, right), (right, left)):
+        kinds = arrays.category(narrow.dtype), arrays.category(wide.dtype)
+        if kinds == ("int", "int") and wide.size:
+            (lowest, highest), values = arrays.int_limits(narrow.dtype), arrays.to_array(wide)
+            if int(values.min()) < lowest or int(values.max()) > highest:
+                return True
+    return False
+
+
 def _exact_mismatches(left: Tensor, right: Tensor) -> Array:
-    a, b = arrays.to_array(left), arrays.to_array(right)
-    unequal = np.asarray(a != b)
-    if left.dtype != right.dtype and unequal.any():
-        for narrow, wide in ((left, b), (right, a)):
-            if arrays.category(narrow.dtype) == "int":
-                lowest, highest = arrays.int_limits(narrow.dtype)
-                if int(wide.min()) < lowest or int(wide.max()) > highest:
-                    return np.zeros_like(unequal)
-    return unequal
+    unequal = np.asarray(arrays.to_array(left) != arrays.to_array(right))
+    is_open = unequal.any() and exceeds_the_other_dtype(left, right)
+    return np.zeros_like(unequal) if is_open else unequal
 
 
 def _leaf_symptom(left: Expr, right: Expr, same_dtype: bool) -> str:

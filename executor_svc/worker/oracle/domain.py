@@ -72,7 +72,8 @@ def _has_no_value_there(conflict: Conflict) -> bool:
 
 def _is_not_comparable(conflict: Conflict) -> bool:
     left, right = conflict.difference.left, conflict.difference.right
-    if conflict.pair.twin and (is_opaque(left) or is_opaque(right)):
+    is_same_function = conflict.pair.twin or conflict.contract.outside
+    if is_same_function and (is_opaque(left) or is_opaque(right)):
         return True
     return conflict.contract.traces and type(left) is not Tensor
 

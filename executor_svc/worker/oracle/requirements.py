@@ -133,6 +133,7 @@ def all_integers(names: str) -> Callable[[Arguments], bool]:
 
 FINITE = requirement("finite", lambda g: np.isfinite(g.x), finite)
 NOT_NAN = requirement("free of NaN", lambda g: ~np.isnan(g.x), _without_nan)
+REAL = requirement("real", lambda g: g.x.imag == 0, _real)
 POSITIVE = above(lambda _: 0, "positive")
 NON_NEGATIVE = requirement(
     "non-negative", lambda g: g.x.real >= 0, lambda g: np.abs(_real(g)), lambda g: 1

@@ -7,7 +7,7 @@ from deeprel.model.expr import Expr
 from deeprel.model.finding import Outcome
 from executor_svc.worker.generate.varied import Input
 from executor_svc.worker.oracle.classes import input_classes
-from executor_svc.worker.oracle.compare import difference, is_informative
+from executor_svc.worker.oracle.compare import difference, exceeds_the_other_dtype, is_informative
 from executor_svc.worker.oracle.conflict import Conflict
 from executor_svc.worker.oracle.envelope import is_rounding
 from executor_svc.worker.oracle.pair import Pair
@@ -47,7 +47,7 @@ class CounterpartTally(Tally):
         self._seconds = min(self._seconds, seconds)
         found = self._pair.compare(given.arguments, left, right)
         if found is None:
-            if is_informative(left.value):
+            if is_informative(left.value) and not exceeds_the_other_dtype(left.value, right.value):
                 self._add_agreement(given, left.value)
         elif is_rounding(Conflict(self._pair, given.arguments, found)):
             pass
