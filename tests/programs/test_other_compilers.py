@@ -4,6 +4,7 @@ import importlib.util
 
 import pytest
 
+from deeprel.model.expr import Index
 from deeprel.model.finding import Level
 from tests.executor.harness import executor, run_script, tensor
 from tests.programs.building import a, api, b, examine, fuzz, op, program, x, y
@@ -23,6 +24,11 @@ def test_tensorflow(tmp_path):
 
         too_far = program(api("tf.bitwise.left_shift", x, 40), x=tensor([1, 3], "int32"))
         assert examine(tf, "xla", too_far).category.startswith("domain: must be")
+
+        bounds = tensor(1.0), tensor(-2.0)
+        crossed = api("tf.quantization.fake_quant_with_min_max_vars_gradient", x, x, *bounds)
+        found = examine(tf, "xla", program(Index(crossed, 2), x=tensor([3, 0, 0, -1, -2] * 4)))
+        assert found.category == "domain: must be above `min`"
 
         # In 2.21, XLA's symmetric padding loses a size that depends on data. The sum only suffers.
         masked, padded = api("tf.boolean_mask", x, y), api("tf.pad", a, [[2, 1]], "SYMMETRIC")

@@ -11,6 +11,11 @@ _CONTENTS = {
     "small values": ("1e-3 * rng.normal(size={})", "float32"),
     "values near 30": ("30 + rng.normal(size={})", "float32"),
     "values between 0 and 1": ("rng.uniform(0.05, 0.95, {})", "float32"),
+    # In a square or a cube, these sum to one along every axis.
+    "probabilities": (
+        "rng.dirichlet(np.ones({0}[0]))[np.indices({0}).sum(0) % {0}[0]]",
+        "float32",
+    ),
     "values above 1": ("rng.uniform(1.1, 5, {})", "float32"),
     "zeros and ones": ("rng.randint(0, 2, {})", "float32"),
     "rows of zeros": ("rng.normal(size={0}) * rng.randint(0, 2, {0}[:-1] + (1,))", "float32"),

@@ -254,10 +254,14 @@ OWN: dict[str, Table] = {
         **dict.fromkeys(("gamma", "beta", "scale"), _LAST),
         "x": _FLOAT,
     },
-    "binary_crossentropy categorical_crossentropy": {
+    "categorical_crossentropy": {
+        "target": _constant((4, 4), (3, 3, 3), contents=("probabilities",)),
+        "output": _of((4, 4), (3, 3, 3), contents=_UNIT),
+        "axis": _ONE_AXIS,
+    },
+    "binary_crossentropy": {
         "target": _constant((3, 4), (2, 3, 4), contents=(*_UNIT, "zeros and ones")),
         "output": _of((3, 4), (2, 3, 4), contents=_UNIT),
-        "axis": _ONE_AXIS,
     },
     "sparse_categorical_crossentropy": {
         "target": _of((3,), (2, 3), contents=("indices",)),

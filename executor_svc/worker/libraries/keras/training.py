@@ -41,6 +41,7 @@ _OPTIMIZER: Table = {
     "l2_shrinkage_regularization_strength": (0.1,),
 }
 _INDEX_LABELS = ("Sparse", "CategoricalGeneralizedCrossEntropy")
+_DISTRIBUTION_LABELS = ("Categorical", "KLDivergence")
 # An optimizer's state shows only in later steps.
 _OPTIMIZER_STEPS = 3
 
@@ -70,8 +71,9 @@ def write(api: str, shape: tuple[int, ...], decisions: Decisions) -> str:
         loss = f"{api}({', '.join(keywords(resolve(api).__init__, name, _LOSS, decisions))})"
         if name.startswith(_INDEX_LABELS):
             target = f"rng.randint(0, {shape[-1]}, {shape[:-1]})"
-        elif decisions.pick(f"{name} labels", (False, True), "labels that are 0 or 1"):
-            target += ".round()"
+        else:
+            is_hard = decisions.pick(f"{name} labels", (False, True), "labels that are 0 or 1")
+            target = _labels(shape, is_hard, name.startswith(_DISTRIBUTION_LABELS))
     elif _is_optimizer(api):
         options = keywords(resolve(api).__init__, name, _OPTIMIZER, decisions)
         optimizer = f"{api}({', '.join(options)})"
@@ -85,3 +87,12 @@ def write(api: str, shape: tuple[int, ...], decisions: Decisions) -> str:
             f"for _ in range({_OPTIMIZER_STEPS}):\n    {train}" if _is_optimizer(api) else train,
         )
     )
+
+
+def _labels(shape: tuple[int, ...], is_hard: bool, sum_to_one: bool) -> str:
+    if not sum_to_one:
+        return f"rng.uniform(size={shape})" + ".round()" * is_hard
+    *batch, classes = shape
+    if is_hard:
+        return f"np.eye({classes})[rng.randint(0, {classes}, {tuple(batch)})]"
+    return f"rng.dirichlet(np.ones({classes}), {tuple(batch)})"

@@ -282,6 +282,10 @@ _NUMBERS = (
         "tf.clip_by_value tf.raw_ops.ClipByValue tf.{keras.ops,experimental.numpy}.clip",
         clip_value_min__clip_value_max__x_min__x_max__a_min__a_max=be.NOT_NAN,
     ),
+    *demands(
+        "tf.quantization.fake_quant* tf.raw_ops.FakeQuant*",
+        max=be.above(lambda arguments: read(arguments["min"]).max(), "above `min`"),
+    ),
     # No place in the order is promised to NaN.
     *demands("tf.{sort,argsort} tf.math.top_k tf.raw_ops.TopK{,V2}", values__input=be.NOT_NAN),
     *demands("tf.{keras.ops,experimental.numpy}.geomspace", stop=be.same_sign("start")),
