@@ -30,6 +30,8 @@ _FLOATS = (
 _INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
 # Flags that are left alone.
 _FIXED = ("sparse", "stateful", "synchronized", "trainable", "unit_forget_bias")
+# A range of one number. No small size times it lies halfway between two pixels.
+_FACTOR = (0.27, 0.27)
 _STEPS = Code("y[..., 0] > -0.5")
 _RECURRENT = ("LSTM(3{})", "GRU(3{})", "SimpleRNN(3{})")
 _NONE: Table = {}
@@ -56,9 +58,9 @@ _PAIRS = ("[y, keras.ops.flip(y, 1)]", "[y, keras.ops.flip(y, 1)[:, :1]]")
 _PIXELS = ("values between 0 and 1", "zeros and ones")
 # A range of one number leaves nothing to chance, so that the back ends can be compared.
 _CERTAIN: Table = {
-    **{f"{name}_factor": [(0.3, 0.3)] for name in ("height", "width", "addition", "threshold")},
-    **{f"{name}_factor": [(0.3, 0.3)] for name in ("brightness", "contrast", "saturation", "hue")},
-    "factor": [(0.3, 0.3), (0.1, 0.1)],
+    **{f"{name}_factor": [_FACTOR] for name in ("height", "width", "addition", "threshold")},
+    **{f"{name}_factor": [_FACTOR] for name in ("brightness", "contrast", "saturation", "hue")},
+    "factor": [_FACTOR, (0.13, 0.13)],
     "sigma": [(0.8, 0.8)],
     "value_range": [(0, 1)],
     "kernel_size": (5,),

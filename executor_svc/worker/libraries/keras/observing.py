@@ -59,9 +59,9 @@ class Observer:
         return list(self._scope["model"].weights) if self._model.is_layer else []
 
     def _restart(self, weights: list[Array], nudge: int, keeps_ties: bool) -> None:
-        for name in self._model.inputs:
+        for place, name in enumerate(self._model.inputs):
             tensor = self._scope[name]
-            moved = _nudged(as_array(tensor), _dtype(tensor), nudge, keeps_ties)
+            moved = _nudged(as_array(tensor), _dtype(tensor), nudge, keeps_ties, place)
             self._scope[name] = keras.ops.convert_to_tensor(moved, _dtype(tensor))
         for weight, values in zip(self._weights, weights):
             weight.assign(_nudged(values, weight.dtype, nudge, keeps_ties))
@@ -176,7 +176,7 @@ def _are_close(first: Tensor, second: Tensor) -> bool:
     return a.shape == b.shape and bool(np.allclose(a, b, 1e-5, 1e-5, equal_nan=True))
 
 
-def _nudged(values: Array, dtype: str, nudge: int, keeps_ties: bool) -> Array:
+def _nudged(values: Array, dtype: str, nudge: int, keeps_ties: bool, place: int = 0) -> Array:
     """Results are defined at ties and whole numbers, but gradients there are a matter of choice."""
     if not nudge or arrays.category(dtype) != "float":
         return values
@@ -186,5 +186,6 @@ def _nudged(values: Array, dtype: str, nudge: int, keeps_ties: bool) -> Array:
         moves = np.sin(np.frexp(np.abs(wide))[0] * 1e4 * nudge) * (2 * wide % 1 != 0) * wide
     else:
         signs = np.random.RandomState((nudge + 1) // 2).choice([-1, 1], values.shape)
-        moves = signs * (-1) ** nudge * np.where(wide == 0, 1, wide)
+        # Each input moves by another amount, or a tie between two of them would stay one.
+        moves = signs * (-1) ** nudge * (1 + place) * np.where(wide == 0, 1, wide)
     return np.where(np.isfinite(wide), wide + step * moves, wide).astype(values.dtype)

@@ -149,8 +149,10 @@ class _Writer:
             weights = _WEIGHTS[decisions.pick("weights", tuple(_WEIGHTS), "{}")]
             self._lines.append(f"model.set_weights([{weights} for w in model.weights])")
         is_training = decisions.pick("training", (False, True))
+        trainer = "" if layers.is_layer(plan.apis[-1]) else plan.apis[-1]
+        # A loss or an optimizer plays no part in the gradient of the result.
+        has_gradient = not trainer and bool(contents.is_float(filling) or built.trainable_weights)
         if built.trainable_weights and "float" in built.output.dtype:
-            trainer = "" if layers.is_layer(plan.apis[-1]) else plan.apis[-1]
             step = training.write(trainer, self.shapes[-1], decisions)
         start = f"rng = np.random.RandomState({plan.seed})"
         condition, needs = self._condition()
@@ -160,7 +162,7 @@ class _Writer:
             "model(x, training=True)" if is_training else "model(x)",
             ("x",) * contents.is_float(filling),
             True,
-            bool(contents.is_float(filling) or built.trainable_weights),
+            has_gradient,
             step,
             condition,
             needs,
