@@ -14,7 +14,7 @@ for seed in range(12):
     scope = {"keras": keras, "np": np}
     exec(backends.draw("keras.ops.categorical_crossentropy", seed, False).setup, scope)
     for axis in (0, 1, -1):
-        np.testing.assert_allclose(np.sum(scope["target"], axis), 1, 1e-5)
+        np.testing.assert_allclose(np.asarray(scope["target"]).sum(axis), 1, 1e-5)
     model = backends.draw("keras.losses.CategoricalCrossentropy", seed, False)
     if not isinstance(model, str):
         exec(next(line for line in model.step.splitlines() if line.startswith("target")), scope)
