@@ -6,7 +6,7 @@ image:
   pullSecrets: []
 
 # One Deployment of executors for each entry. Besides these, an entry takes `image`, `python`,
-# `modules`, and any key of `executor`.
+# `modules`, `peers`, and any key of `executor`.
 targets:
   - name: torch  # for --target
     library: torch

@@ -66,6 +66,12 @@ def test_the_chart_has_the_version_of_the_code():
         ({"targets": [{"name": "torch", "version": "1"}]}, "'library'"),
         ({"targets": [TORCH, TORCH]}, "Two targets are named torch"),
         ({"targets": [{**TORCH, "onDemand": True, "replicas": 0}]}, "Give at least 1"),
+        ({"targets": [{**TORCH, "peers": ["jax"]}]}, "is no target. Choose from: torch"),
+        ({"targets": [{**TORCH, "peers": ["gpu"]}, GPU]}, "one peer for each other library"),
+        (
+            {"targets": [{**TORCH, "peers": ["tf"]}, {**TENSORFLOW, "onDemand": True}]},
+            "without onDemand",
+        ),
         ({"postgresql": {"mode": "external"}}, "postgresql/urlSecret/name"),
         ({"qdrant": {"mode": "external"}}, "qdrant/url"),
         ({"nightly": {"enabled": True}}, "needs one target"),
@@ -158,6 +164,22 @@ def test_only_callers_reach_a_service_and_an_executor_reaches_nothing():
     assert all(rule["from"] for spec in policies.values() for rule in spec.get("ingress", ()))
     assert policies["executor"]["policyTypes"] == ["Ingress", "Egress"]
     assert "egress" not in policies["executor"]
+
+
+def test_a_target_reaches_its_peers_and_no_other():
+    objects = render({"targets": [{**TORCH, "peers": ["tf"]}, TENSORFLOW, GPU]})
+    (executor,) = pod(objects, "executor-torch")["containers"]
+    assert "--peer=tensorflow=deeprel-executor-tf:50051" in executor["args"]
+    assert "Service/deeprel-executor-tf" in objects
+
+    def targets(name, direction, side):
+        rules = objects[f"NetworkPolicy/deeprel-executor-{name}"]["spec"].get(direction, ())
+        pods = (peer["podSelector"] for rule in rules for peer in rule.get(side, ()))
+        return [selector["matchLabels"]["deeprel.io/target"] for selector in pods]
+
+    assert (targets("torch", "egress", "to"), targets("torch", "ingress", "from")) == (["tf"], [])
+    assert (targets("tf", "egress", "to"), targets("tf", "ingress", "from")) == ([], ["torch"])
+    assert "NetworkPolicy/deeprel-executor-gpu" not in objects
 
 
 @pytest.mark.parametrize(("names", "command"), [(["gpu"], "fuzz"), (["torch", "gpu"], "matrix")])

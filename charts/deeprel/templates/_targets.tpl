@@ -22,5 +22,19 @@
   {{- end -}}
   {{- $_ := set $targets .name $target -}}
 {{- end -}}
+{{- range $name, $target := $targets -}}
+  {{- $libraries := list .library -}}
+  {{- range .peers -}}
+    {{- $peer := get $targets . -}}
+    {{- if not $peer -}}
+      {{- fail (printf "The peer %s of %s is no target. Choose from: %s" . $name (keys $targets | sortAlpha | join ", ")) -}}
+    {{- else if or $peer.onDemand (not $peer.replicas) -}}
+      {{- fail (printf "The peer %s of %s has no pods between its own campaigns. Give it replicas, without onDemand." . $name) -}}
+    {{- else if has $peer.library $libraries -}}
+      {{- fail (printf "The target %s has %s twice, with its peers. Give it one peer for each other library." $name $peer.library) -}}
+    {{- end -}}
+    {{- $libraries = append $libraries $peer.library -}}
+  {{- end -}}
+{{- end -}}
 {{ toJson $targets }}
 {{- end }}

@@ -1,10 +1,14 @@
-{{- range $name, $target := include "deeprel.targets" . | fromJson }}
+{{- $targets := include "deeprel.targets" . | fromJson }}
+{{- range $name, $target := $targets }}
 {{- $who := list $ "executor" $name }}
 {{- $image := .image | default (include "deeprel.image" (list $ "executor" .library .version .device)) }}
 {{- $device := ternary "cuda:0" .device (eq .device "cuda") }}
 {{- $args := list (print "--library=" .library) (print "--device=" $device) (print "--workers=" .workers) }}
 {{- with .python }}{{ $args = append $args (print "--python=" .) }}{{ end }}
 {{- range .modules }}{{ $args = append $args (print "--module=" .) }}{{ end }}
+{{- range .peers }}
+{{- $args = append $args (printf "--peer=%s=%s-executor-%s:50051" (get $targets .).library (include "deeprel.name" $) .) }}
+{{- end }}
 ---
 {{ include "deeprel.service" $who }}
 ---

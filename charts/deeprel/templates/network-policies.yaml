@@ -1,11 +1,11 @@
-{{/* A peer in this release. (list $ COMPONENT) */}}
+{{/* Pods of this release. (list $ COMPONENT [TARGET]) */}}
 {{- define "deeprel.peer" -}}
 {podSelector: {matchLabels: {{ include "deeprel.selector" . | fromYaml | toJson }}}}
 {{- end }}
 
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
-{{- /* Who calls whom. Nothing else is allowed, so an executor has no way out, not even to DNS. */}}
+{{- /* Who calls whom. Nothing else is allowed, so an executor without peers has no way out, not even to DNS. */}}
 {{- $calls := dict
   "client" (list "coordinator")
   "coordinator" (list "executor" "matcher" "synth")
@@ -60,5 +60,41 @@ spec:
     - {{ toJson . }}
     {{- end }}
   {{- end }}
+{{- end }}
+
+{{- /* Policies add up, so these open only the way from a target to its peers. */}}
+{{- $targets := include "deeprel.targets" . | fromJson }}
+{{- range $name, $target := $targets }}
+{{- $callers := list }}
+{{- range $other, $_ := $targets }}
+  {{- if has $name (.peers | default list) }}{{ $callers = append $callers $other }}{{ end }}
+{{- end }}
+{{- if or .peers $callers }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "deeprel.metadata" (list $ "executor" $name) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "deeprel.selector" (list $ "executor" $name) | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  {{- with $callers }}
+  ingress:
+    {{- range . }}
+    - from: [{{ include "deeprel.peer" (list $ "executor" .) }}]
+      ports: [{port: 50051}]
+    {{- end }}
+  {{- end }}
+  {{- with .peers }}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- range . }}
+    - to: [{{ include "deeprel.peer" (list $ "executor" .) }}]
+      ports: [{port: 50051}]
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
