@@ -26,6 +26,8 @@ _CONTENTS = {
     "indices": ("rng.randint(0, 3, {})", "int32"),
     "negative indices": ("rng.randint(-3, 0, {})", "int32"),
     "sorted indices": ("np.sort(rng.randint(0, 3, {}))", "int32"),
+    "each index in order": ("np.sort(np.arange(*{}) % 3)", "int32"),
+    "each index, unsorted": ("rng.permutation(np.arange(*{}) % 3)", "int32"),
     "bool": ("rng.randint(0, 2, {})", "bool"),
     "float16": ("rng.normal(size={})", "float16"),
     "complex64": ("rng.normal(size={0}) + 1j * rng.normal(size={0})", "complex64"),

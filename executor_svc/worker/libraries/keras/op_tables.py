@@ -160,7 +160,13 @@ OWN: dict[str, Table] = {
     },
     "rfft stft extract_sequences": {"x": _SIGNALS},
     "view_as_complex": {"x": _of((3, 2), (2, 2, 2))},
-    "segment_max segment_min segment_prod segment_sum": {
+    # An empty segment has no maximum, and each back end fills it in its own way.
+    "segment_max segment_min": {
+        "data": _of((5,), (5, 2), contents=_ANY),
+        "segment_ids": _of((5,), contents=("each index in order", "each index, unsorted")),
+        "num_segments": (3,),
+    },
+    "segment_prod segment_sum": {
         "data": _of((5,), (5, 2), contents=_ANY),
         "segment_ids": _of((5,), contents=("sorted indices", "indices")),
         "num_segments": (3, 5),
