@@ -13,7 +13,7 @@ from executor_svc.examine.prober import BROKEN_SCRIPT, run_script
 from executor_svc.programs.checks import check_all, error_key, traced
 from executor_svc.programs.search import INVALID
 from executor_svc.programs.shrink import Shrinker
-from executor_svc.programs.simpler import Case, pruned, with_dtype
+from executor_svc.programs.simpler import Case, pruned, with_dtype, without_a_scalar
 from executor_svc.supervise.workers import Worker
 from executor_svc.verdict import program_finding
 from executor_svc.verdict.program_facts import ProgramFacts
@@ -72,6 +72,7 @@ class _Examiner:
         if decide(facts).level is Level.NOISE:
             return facts
         blamed = self._blamed_pass(stage, program, check)
+        facts = replace(facts, needs_scalar=self._needs_scalar(stage, program))
         return self._with_script(replace(facts, compiler_pass=blamed, error_key=error_key(check)))
 
     def _first_failing_stage(self, stage: StageProfile, case: Case) -> tuple[StageProfile, Case]:
@@ -102,6 +103,12 @@ class _Examiner:
         if not passes or not is_cured(len(passes)):
             return ""
         return passes[bisect.bisect_left(range(1, len(passes)), True, key=is_cured)]
+
+    def _needs_scalar(self, stage: StageProfile, program: Program) -> bool:
+        """An index that can only be 0-d is no part of the condition."""
+        valid = (other for other in without_a_scalar(program) if traced(self._worker, other))
+        checks = (self._check(stage, other) for other in valid)
+        return any(check.symptom is Symptom.NONE and check.agreed for check in checks)
 
     def _with_script(self, facts: ProgramFacts) -> ProgramFacts:
         """A finding is only as good as its script, so that is run with and without the compiler."""

@@ -66,6 +66,9 @@ def narrow(case: Case) -> Iterator[Program]:
     outputs = [()] * (check.place is Place.INPUT) + outputs
     plain = replace(program, calls=histories[0], gradient=check.place is Place.GRADIENT)
     yield from (replace(plain, outputs=kept) for kept in outputs)
+    if check.symptom is Symptom.CRASH:
+        # A death does not tell in which call it came.
+        histories[1:1] = [(call,) for call in calls[:last]]
     yield from (replace(program, calls=history) for history in (*histories, calls[: last + 1]))
 
 
@@ -221,3 +224,11 @@ def with_dtype(program: Program, old: str, new: str) -> Program:
 
     steps = tuple(map_parts(step, lambda part: map_leaves(part, leaf)) for step in program.steps)
     return replace(program, steps=steps, calls=tuple(map_leaves(c, leaf) for c in program.calls))
+
+
+def without_a_scalar(program: Program) -> Iterator[Program]:
+    """Each 0-d input in turn, as a vector of one element."""
+    for name, value in program.calls[-1].items():
+        if type(value) is Tensor and not value.shape:
+            vector = replace(value, shape=(1,))
+            yield replace(program, calls=(*program.calls[:-1], {**program.calls[-1], name: vector}))

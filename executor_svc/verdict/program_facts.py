@@ -35,6 +35,8 @@ class ProgramFacts:
     error_key: str = ""
     # No call is valid without these, so they are no part of the condition.
     required_dtypes: frozenset[str] = frozenset()
+    # It passes once a 0-d input has a dimension.
+    needs_scalar: bool = False
     kernels: tuple[str, ...] = ()
     # The steps in one line.
     code: str = ""
@@ -71,15 +73,18 @@ class ProgramFacts:
         is_aliased = has_aliased_inputs(program)
         has_number = any(type(value) in (int, float) for value in program.calls[0].values())
         longest = max((size for tensor in tensors for size in tensor.shape), default=0)
+        floats = (numbers(tensor) for tensor in tensors if is_inexact(tensor.dtype))
+        is_finite = all(np.isfinite(values).all() for values in floats)
         adjectives = (
-            ("NaN or infinite", check.not_finite, True),
+            ("NaN or infinite", check.not_finite and not is_finite, True),
             ("huge", self.needs_huge_input, True),
             ("empty", any(not tensor.size for tensor in tensors), True),
-            ("0-d", any(not tensor.shape for tensor in tensors), False),
+            ("0-d", self.needs_scalar, False),
             ("non-contiguous", bool(program.setup) and not is_aliased, False),
             *((dtype, True, dtype not in _COMMON_DTYPES) for dtype in dtypes),
         )
         phrases = (
+            ("values that become NaN or infinite", check.not_finite and is_finite, True),
             ("inputs that share memory", is_aliased, True),
             ("a Python number as input", has_number, False),
             (f"a dimension of {longest}", longest >= _LONG, False),

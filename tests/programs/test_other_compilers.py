@@ -1,13 +1,17 @@
 """Programs on the real TensorFlow and JAX."""
 
 import importlib.util
+import math
 
 import pytest
 
-from deeprel.model.expr import Index
+from deeprel.model.expr import Attr, Index, Slice
 from deeprel.model.finding import Level
+from deeprel.model.program import StageProfile
+from deeprel.model.program_check import ProgramCheck, Symptom
+from executor_svc.verdict.program_facts import ProgramFacts
 from tests.executor.harness import executor, run_script, tensor
-from tests.programs.building import a, api, b, examine, fuzz, op, program, x, y
+from tests.programs.building import a, api, b, examine, fuzz, method, op, program, x, y
 
 
 def test_tensorflow(tmp_path):
@@ -49,7 +53,25 @@ def test_jax():
     with executor("jax", "--workers", "1") as jax:
         for stage in ("jit", "combinations", "donated", "constants", "vmap", "vmap_all", "scan"):
             assert fuzz(jax, stage, count=4).compared >= 3
+
+        # In 0.10.2, XLA forgets to clamp the start. That is 0-d in any case, and so not named.
+        rows = api("jax.lax.dynamic_slice_in_dim", x, y, 2, 0)
+        added = method(Index(Attr(a, "at"), Slice(None, None, 3)), "add", 1.0)
+        matrix, start = tensor([[1, 2], [3, 4], [5, 6]]), tensor(2, "int64")
+        found = examine(jax, "jit", program(rows, added, x=matrix, y=start))
+        assert found.title.endswith("then Array.add: wrong result under jit (algsimp)")
+
         cancelled = program(api("jax.numpy.exp", x), api("jax.numpy.log", a), x=tensor([95]))
         found = examine(jax, "jit", cancelled)
     assert found.level is Level.NOISE
     assert "overflows" in found.category
+
+
+@pytest.mark.parametrize(
+    ("value", "named"), [(0.0, "values that become NaN or infinite"), (math.inf, "NaN or infinite")]
+)
+def test_only_input_that_is_not_finite_is_called_so(value, named):
+    logarithm = program(api("jax.numpy.log", x), x=tensor([value]))
+    check = ProgramCheck(Symptom.VALUES, not_finite=True)
+    facts = ProgramFacts("jax", "Array", StageProfile("jit", "under jit"), logarithm, check)
+    assert [oddity.kind for oddity in facts.condition] == [named]
