@@ -263,7 +263,8 @@ def write(api: str, decisions: Decisions) -> str:
     options = keywords(layer.__init__, name, table, decisions)
     arguments = [decisions.pick(f"{name} operands", kind.operands, "operands of two shapes")]
     for keyword, values in kind.call_options.items():
-        phrase = f"a {keyword.replace('_', ' ')}" * keyword.endswith("mask") * (values != (True,))
+        is_mask = keyword.endswith("mask") and values != (True,)
+        phrase = f"a given {keyword}" * is_mask
         if value := decisions.pick(f"{name} {keyword}", (None, *values), phrase):
             arguments.append(f"{keyword}={value!r}")
     constructed = kind.wrapper.format(f"{api}({', '.join(options)})")
