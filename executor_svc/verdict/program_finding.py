@@ -130,10 +130,10 @@ def _causes(facts: ProgramFacts) -> list[str]:
     # Around a write, the kernels are mostly stand-ins, and the fault lies in how memory is shared.
     writes = any(not step.name for step in facts.program.steps)
     code = facts.apis if writes else facts.kernels or facts.apis
-    found = [f"program {'' if is_metadata else stage} {kind} {code}"]
     if facts.compiler_pass and not facts.is_pass_broad:
-        found.append(f"pass {facts.compiler_pass} {kind}")
-    return found
+        # The same kernels would also join it with the faults of other passes.
+        return [f"pass {facts.compiler_pass} {kind}"]
+    return [f"program {'' if is_metadata else stage} {kind} {code}"]
 
 
 def _needs(facts: ProgramFacts) -> list[str]:
