@@ -21,7 +21,18 @@ def portable(apis: Collection[Api]) -> dict[str, Api]:
     """A library's functions that many use, and whose results follow from their arguments."""
     least = policy.COUNTERPART_WEIGHT_SHARE * max(api.weight for api in apis if not api.skip_reason)
     functions = (api for api in apis if api.kind == API_KIND_FUNCTION and not api.skip_reason)
-    return {a.name: a for a in functions if a.weight >= least and _UNFIT.isdisjoint(a.traits)}
+    fit = [api for api in functions if _UNFIT.isdisjoint(api.traits)]
+    namespaces = {_namespace(api) for api in fit if api.weight >= least}
+    # An alias has little weight, but is often the very name that other libraries use.
+    return {
+        api.name: api
+        for api in fit
+        if api.weight >= least or (Trait.ALIAS in api.traits and _namespace(api) in namespaces)
+    }
+
+
+def _namespace(api: Api) -> str:
+    return api.name.rpartition(".")[0]
 
 
 class Counterparts:

@@ -18,9 +18,10 @@ x = torch.linspace(-2, 2, 12).reshape(3, 4)
 torch.sinh(x)
 torch.cumsum(x, 1)
 torch.amax(x, 1, keepdim=True)
+torch.greater(x, x.flip(0))
 torch.nn.functional.conv2d(torch.randn(1, 2, 5, 4), torch.randn(3, 2, 2, 2), torch.randn(3))
 """
-APIS = ("torch.sinh", "torch.cumsum", "torch.amax", "torch.nn.functional.conv2d")
+APIS = ("torch.sinh", "torch.cumsum", "torch.amax", "torch.greater", "torch.nn.functional.conv2d")
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,10 @@ def test_arguments_are_mapped_to_the_other_librarys_names_and_layouts(campaign):
     assert "tf.nn.conv2d(tf.transpose(#1, [0, 2, 3, 1]), tf.transpose(#2, [2, 3, 1, 0])" in (
         convolution
     )
+
+
+def test_an_alias_has_counterparts_too(campaign):
+    assert counterparts(campaign[1], "torch.greater")["jax"]["partner"] == "jax.numpy.greater"
 
 
 def test_a_majority_names_the_library_at_fault_and_the_script_needs_no_other(command, campaign):
