@@ -22,6 +22,7 @@ from deeprel.guard import Guard, Observer
 from deeprel.logs import start_logging
 
 THREADS = 64
+_SIGNAL_SECONDS = 0.5
 _LAST_ANSWERS_SECONDS = 2
 # Requests make many objects and few cycles, so the collector's usual 700 would waste a tenth.
 _OBJECTS_PER_COLLECTION = 20_000
@@ -108,7 +109,9 @@ def serve(
         if options.health:
             _listen(probes, options.health, status, None)
         _log.info("Serving %s on %s", name, options.listen)
-        stop.wait()
+        # A signal that lands on another thread is handled only once this one wakes.
+        while not stop.wait(_SIGNAL_SECONDS):
+            pass
         status.enter_graceful_shutdown()
         before_draining()
         if options.drain_seconds:

@@ -162,11 +162,18 @@ def test_a_running_request_is_finished_after_sigterm(socket_folder: Path, tmp_pa
     ):
         admit = ExecutorServiceStub(channel).Admit
         answers = admit(AdmitRequest(path=str(script)), wait_for_ready=True, timeout=60)
+        # gRPC closes a connection with its last call. A client that pings just then gets a
+        # broken pipe in place of the answers, so this call keeps the connection open.
+        watch = health_pb2_grpc.HealthStub(channel).Watch(
+            health_pb2.HealthCheckRequest(), wait_for_ready=True
+        )
+        next(watch)
         # This opens once the script has opened the other end.
         with gate.open("w"):
             process.terminate()
             assert eventually(lambda: not is_serving(health))
         assert "toy.floor" in [seed.api for answer in answers for seed in answer.seeds]
+        watch.cancel()
         assert process.wait(60) == 0
 
 
