@@ -97,8 +97,7 @@ class _Examiner:
         passes = check.passes
 
         def is_cured(count: int) -> bool:
-            without = self._check(stage, program, passes[:count])
-            return without.symptom is Symptom.NONE and without.agreed > 0
+            return self._agrees(stage, program, passes[:count])
 
         if not passes or not is_cured(len(passes)):
             return ""
@@ -107,8 +106,14 @@ class _Examiner:
     def _needs_scalar(self, stage: StageProfile, program: Program) -> bool:
         """An index that can only be 0-d is no part of the condition."""
         valid = (other for other in without_a_scalar(program) if traced(self._worker, other))
-        checks = (self._check(stage, other) for other in valid)
-        return any(check.symptom is Symptom.NONE and check.agreed for check in checks)
+        return any(self._agrees(stage, other) for other in valid)
+
+    def _agrees(
+        self, stage: StageProfile, program: Program, disabled: tuple[str, ...] | None = None
+    ) -> bool:
+        """A gap has no symptom either, but is no agreement."""
+        check = self._check(stage, program, disabled)
+        return check.symptom is Symptom.NONE and check.agreed > 0
 
     def _with_script(self, facts: ProgramFacts) -> ProgramFacts:
         """A finding is only as good as its script, so that is run with and without the compiler."""

@@ -127,12 +127,12 @@ def _causes(facts: ProgramFacts) -> list[str]:
         return [f"error {facts.error_key} {'' if check.is_internal else facts.kernels}"]
     is_metadata = check.symptom in (Symptom.SHAPE, Symptom.DTYPE, Symptom.STRIDES)
     kind = check.symptom.value if is_metadata else str(check.not_finite)
-    # Around a write, the kernels are mostly stand-ins, and the fault lies in how memory is shared.
-    writes = any(not step.name for step in facts.program.steps)
-    code = facts.apis if writes else facts.kernels or facts.apis
     if facts.compiler_pass and not facts.is_pass_broad:
         # The same kernels would also join it with the faults of other passes.
         return [f"pass {facts.compiler_pass} {kind}"]
+    # Around a write, the kernels are mostly stand-ins, and the fault lies in how memory is shared.
+    writes = any(not step.name for step in facts.program.steps)
+    code = facts.apis if writes else facts.kernels or facts.apis
     return [f"program {'' if is_metadata else stage} {kind} {code}"]
 
 

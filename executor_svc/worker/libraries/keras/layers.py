@@ -30,7 +30,7 @@ _FLOATS = (
 _INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
 # Flags that are left alone.
 _FIXED = ("sparse", "stateful", "synchronized", "trainable", "unit_forget_bias")
-# A range of one number. No small size times it lies halfway between two pixels.
+# No small size times it lies halfway between two pixels.
 _FACTOR = (0.27, 0.27)
 _STEPS = Code("y[..., 0] > -0.5")
 _RECURRENT = ("LSTM(3{})", "GRU(3{})", "SimpleRNN(3{})")
