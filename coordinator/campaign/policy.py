@@ -107,7 +107,7 @@ MOST_YIELD_FACTOR = 3.0
 YIELD_HALF_LIFE_SECONDS = 150.0
 # So many bugs are added on both sides of that ratio, so that one lucky find changes little.
 YIELD_DOUBT = 1.0
-# The suite `calls` has at least this factor until each source has had a batch.
+# `calls` and `laws` have at least this factor until each source or law has had a turn.
 FIRST_PASS_FACTOR = 1.3
 # Once each of its APIs or laws has had a round, a suite keeps this part of its share.
 LATER_ROUNDS_SHARE = 0.3

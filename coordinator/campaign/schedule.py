@@ -115,7 +115,7 @@ class TimedSchedule:
         source = self._first.popleft()
         due = self._first_pass / self._stats.sources
         seconds = min(max(due, policy.FIRST_BATCH_LEAST_SECONDS), policy.FIRST_BATCH_MOST_SECONDS)
-        return Batch(source, policy.FIRST_BATCH_CASES, seconds * min(1.0, source.weight))
+        return Batch(source, policy.FIRST_BATCH_CASES, seconds * source.weight)
 
     def again(self) -> Batch | None:
         if source := self._fast.pop():

@@ -61,6 +61,8 @@ class Studies:
         if not self._queues[suite]:
             return False
         number, place, subject = heapq.heappop(self._queues[suite])
+        if suite == LAWS:
+            self._workers.shares.note_first_pass(suite, not number)
         if number:
             self._workers.shares.note_second_round(suite)
         request = StudyRequest(random_seed=self._context.random_seed, round=number)

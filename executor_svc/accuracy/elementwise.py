@@ -26,6 +26,8 @@ _REAL, _COMPLEX = ("float32", "float64", "float16", "bfloat16"), ("complex64", "
 _MODES = ("reverse", "forward")
 # For each order, its nestings of modes with the innermost first.
 _NESTINGS = ([(mode,) for mode in _MODES], [(a, b) for a in _MODES for b in _MODES])
+# For each order, the dtypes that even and odd turns leave out.
+_RESTING = ((("bfloat16",), ("float16",)), (("float64",), ("float32",)))
 # A formula of more operands is a composition, which no one expects to work in half precision.
 _FEW_OPERANDS = 2
 
@@ -38,7 +40,8 @@ class Elementwise:
         self._partner = f"mpmath.{pairing.formula.name}"
         self._names = list(pairing.usage.operands)
 
-    def run(self, with_derivatives: bool) -> None:
+    def run(self, with_derivatives: bool, turn: int | None) -> None:
+        """Derivatives are costly, so their dtypes take turns. None is the turn of all."""
         usage, is_small = self._pairing.usage, len(self._names) <= _FEW_OPERANDS
         dtypes, lower = _REAL if is_small else _REAL[:2], [Quantity()]
         values = self._measure(lower, dtypes)
@@ -56,9 +59,10 @@ class Elementwise:
             if usage.is_tensor(self._names[place]) and not DOMAINS[domain].is_whole
         ]
         is_differentiable = with_derivatives and Trait.IN_PLACE not in usage.api.traits
-        for nestings in _NESTINGS[: is_differentiable * (1 + is_small)]:
+        for order, nestings in enumerate(_NESTINGS[: is_differentiable * (1 + is_small)]):
             quantities = [Quantity(modes, operand) for operand in operands for modes in nestings]
-            measured = self._measure(quantities, dtypes, lower)
+            resting = () if turn is None else _RESTING[order][turn % 2]
+            measured = self._measure(quantities, [d for d in dtypes if d not in resting], lower)
             self._report(measured)
             lower = [*lower, *dict.fromkeys(quantity for quantity, _ in measured)]
             operands, dtypes = sorted({quantity.operand for quantity, _ in measured}), _REAL[:2]
@@ -90,8 +94,9 @@ class Elementwise:
     def _own_errors(self, points: Points, quantity: Quantity, lower: Sequence[Quantity]) -> Points:
         """Without documented limits, and without what follows from a fault of a lower order."""
         errors = points.errors.copy()
-        wrong = np.flatnonzero(points.wrong & np.isfinite(points.actual))
-        errors[wrong[self._tally.documented(points.inputs[0].real[wrong])]] = 0
+        wrong = np.flatnonzero(points.wrong)
+        is_finite = np.isfinite(points.actual[wrong])
+        errors[wrong[self._tally.documented(points.inputs[:, wrong], is_finite)]] = 0
         for earlier in lower:
             places = np.flatnonzero(errors > allowed_ulps(points.dtype))[:LENGTH]
             is_inner = earlier.modes == quantity.modes[: len(earlier.modes)]
@@ -148,7 +153,9 @@ class Elementwise:
             "" if is_alone or not quantity.modes else self._names[quantity.operand],
             method=self._pairing.usage.method,
             operands=len(names),
-            is_extreme=regions.is_extreme(shown),
+            # The chain rule multiplies the squares of several operands.
+            is_extreme=regions.is_extreme(shown, 3 if quantity.modes and not is_alone else 2),
+            is_at_zero=not shown.inputs[quantity.operand].any(),
             is_activation=formula.is_activation,
             trace=f"{quantity.operand} {points.dtype} {shown.inputs.tolist()} {actual:.6g}",
             error_plot=regions.error_plot(points),

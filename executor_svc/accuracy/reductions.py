@@ -122,7 +122,7 @@ def _faults(
             facts = _facts(tally, references, reduction, vector, dtype, result.flat[-1].item())
             decided += facts is not None
             if facts and facts.ulps > allowed_ulps(dtype):
-                if not (facts.is_finite and tally.documented(vector.pattern.max(keepdims=True))):
+                if not tally.documented(np.array([[vector.pattern.max()]]), facts.is_finite):
                     yield facts, evaluation
             elif facts:
                 agreed += 1
@@ -168,19 +168,23 @@ def _facts(
     if not abs(truth) < largest / 4:
         return None
     error = abs(actual - truth) if math.isfinite(abs(actual)) else math.inf
-    unit, is_inherent = eps * abs(truth) + smallest, False
+    unit, is_inherent, is_running_sum = eps * abs(truth) + smallest, False, False
     if error > unit * allowed_ulps(dtype):
         nudged = representable(vector.pattern, dtype) * (1 + eps * (-1) ** np.arange(_PATTERN))
         moved = references.reduced(name, vector._replace(pattern=nudged).tensor("float64"))
         unit += abs(moved - truth) / allowed_ulps(dtype) * 8
-        theirs = references.reduced(name, tensor, arrays.storage(dtype).name)
-        is_inherent = not abs(theirs - truth) < error / 8
+        own = arrays.storage(dtype).name
+        is_inherent = not abs(references.reduced(name, tensor, own) - truth) < error / 8
+        if reduction.is_outer or reduction.keeps_length:
+            in_order = references.reduced(name, tensor, own, is_outer=True)
+            is_running_sum = abs(in_order - actual) < error / 2
     where = (vector.phrase, *["a reduction over the first of two dimensions"] * reduction.is_outer)
     return AccuracyFacts(
         *(tally.library, tally.api, name, "NumPy in longdouble", (dtype,), actual, truth),
         *(error / unit, where, vector.zone),
         is_extreme=vector.is_extreme,
         is_inherent=is_inherent,
+        is_running_sum=is_running_sum,
         trace=f"{dtype} {vector.phrase} {actual:.6g}",
     )
 

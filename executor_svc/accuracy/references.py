@@ -49,8 +49,10 @@ class References:
     def reductions(self) -> list[str]:
         return list(self._ask("list_reductions"))
 
-    def reduced(self, name: str, vector: Tensor, dtype: str = "longdouble") -> float:
-        return float(self._ask("true_reduction", name, vector, dtype))
+    def reduced(
+        self, name: str, vector: Tensor, dtype: str = "longdouble", is_outer: bool = False
+    ) -> float:
+        return float(self._ask("true_reduction", name, vector, dtype, is_outer))
 
     def _computed(self, helper: str, *arguments: Expr) -> Any:
         with self._worker() as worker:

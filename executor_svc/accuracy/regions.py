@@ -16,6 +16,7 @@ _GAP = 5
 _MOST_RANGES = 2
 # With this share of wrong points, no range needs naming.
 _MOST = 0.7
+_HEADROOM = 16
 
 
 def kinds(points: Points) -> list[Array]:
@@ -47,10 +48,12 @@ def zone(point: Points) -> str:
     return "ordinary" if is_ordinary(point.inputs).all() else "small"
 
 
-def is_extreme(point: Points) -> bool:
+def is_extreme(point: Points, power: int) -> bool:
+    """That power of an input leaves the dtype, or the result leaves no room for a larger step."""
     _, largest, smallest = arrays.float_limits(point.dtype)
     sizes = np.abs(np.stack([point.inputs.real, point.inputs.imag]))
-    return bool(((sizes > largest**0.5) | ((sizes < smallest**0.5) & (sizes > 0))).any())
+    leaves = (sizes > largest ** (1 / power)) | ((sizes < smallest ** (1 / power)) & (sizes > 0))
+    return bool(leaves.any() or abs(point.truth.item()) > largest / _HEADROOM)
 
 
 def where(points: Points, chosen: Array, shown: Points, names: Sequence[str]) -> tuple[str, ...]:

@@ -21,7 +21,8 @@ from executor_svc.worker.values.arrays import Array
 LENGTH = 192
 _POINTS = (192, 96, 48)
 # A second derivative takes fourth powers of its inputs, which must not leave the dtype.
-_MODEST = (1e-6, 1e4)
+# And a first one at the far ends of float64 takes mpmath thousands of bits.
+_MAGNITUDES = {1: (1e-46, 1e39), 2: (1e-6, 1e4)}
 _NEIGHBOURS, _CLIMBS = 16, (0.3, 0.03)
 # An error from here on is worth a closer look.
 _PROMISING_ULPS = 12
@@ -97,10 +98,12 @@ class Search:
         name = f"{pairing.formula.name} {dtype} {len(pairing.domains)}"
         random = np.random.default_rng([*self._seed, zlib.crc32(name.encode())])
         drawn = self._drawn(dtype, random)
-        if order == 2:
-            sizes = np.abs(drawn)
-            drawn = drawn[:, ((sizes == 0) | ((sizes > _MODEST[0]) & (sizes < _MODEST[1]))).all(0)]
+        if order:
+            sizes, (least, most) = np.abs(drawn), _MAGNITUDES[order]
+            drawn = drawn[:, ((sizes == 0) | ((sizes > least) & (sizes < most))).all(0)]
         points = self.measure(quantity, dtype, drawn[:, : _POINTS[order]])
+        if order == 1 and not np.nan_to_num(points.actual).any():
+            raise UnsupportedError("the library takes it for a constant")
         if self._own and self._own[0] == dtype and self._own[1].size:
             points += self.measure(quantity, dtype, self._own[1])
         for spread in _CLIMBS if len(drawn) == 1 and drawn.dtype.kind == "f" and order < 2 else ():
@@ -116,9 +119,6 @@ class Search:
         if result is None or result.shape != (LENGTH,) or _eps(outcome.value.dtype) != _eps(dtype):
             raise UnsupportedError(_why_not(outcome))
         count = inputs.shape[1]
-        is_sweep = len(quantity.modes) == 1 and count == _POINTS[1]
-        if is_sweep and not np.nan_to_num(result).any():
-            raise UnsupportedError("the library takes it for a constant")
         actual, truth = result[:count], self._truth(quantity, dtype, inputs)
         errors = _errors(actual, truth, dtype, 0.0)
         if (unsure := errors > _PROMISING_ULPS).any():

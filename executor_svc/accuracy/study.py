@@ -30,6 +30,7 @@ def study_accuracy(
     tally, seed = Tally(library, api, worker), (request.random_seed % 2**63, request.round)
     # Another name for a function, or the raw op behind it, has the same derivative.
     with_derivatives &= at_own_input or {Trait.ALIAS, Trait.INTERNAL}.isdisjoint(api.traits)
+    turn = None if at_own_input else request.round
     done: set[object] = set()
     found: dict[object, reductions.Reduction] = {}
     with np.errstate(all="ignore"):
@@ -40,7 +41,7 @@ def study_accuracy(
                 ) not in done:
                     done.add(key)
                     search = Search(worker, references, pairing, seed, at_own_input)
-                    Elementwise(tally, search, pairing).run(with_derivatives)
+                    Elementwise(tally, search, pairing).run(with_derivatives, turn)
                 continue
             for reduction in reductions.recognise(worker, references, usage):
                 found.setdefault((reduction.name, reduction.is_outer), reduction)

@@ -64,11 +64,12 @@ class Tally:
     def add_gap(self, usage: Usage, partner: str, what: str, reason: str) -> None:
         self._gaps.append(Gap(self.api.name, usage.signature, partner, "", what, partner, reason))
 
-    def documented(self, inputs: Array) -> Array:
-        """Of the inputs that gave a wrong number, those that a documented limit covers."""
-        covered = np.zeros(len(inputs), bool)
-        for limit in self._limits:
-            inside = (inputs >= limit.low) & (inputs <= limit.high)
+    def documented(self, inputs: Array, is_finite: Array | bool) -> Array:
+        """Of the wrong points, with a row for each operand, those that a stated limit covers."""
+        covered = np.zeros(inputs.shape[1], bool)
+        for limit in (limit for limit in self._limits if limit.operand < len(inputs)):
+            row = inputs[limit.operand].real
+            inside = (row >= limit.low) & (row <= limit.high) & (is_finite | limit.is_undefined)
             self.dismissed.update([f"waiver: {limit.source}"] * int(inside.sum()))
             covered |= inside
         return covered

@@ -36,12 +36,16 @@ class AccuracyFacts:
     method: str = ""
     # 0 for a reduction.
     operands: int = 0
-    # The square of one of the example's numbers lies outside the dtype.
+    # The square of one of the example's numbers lies outside the dtype, or its result nearly does.
     is_extreme: bool = False
+    # The operand that a derivative is taken by is zero.
+    is_at_zero: bool = False
     # The function's small results are seldom needed to full relative precision.
     is_activation: bool = False
     # NumPy does no better in this dtype.
     is_inherent: bool = False
+    # Nor does NumPy where it, too, has to add one number after the other.
+    is_running_sum: bool = False
     # The example's input and its wrong result. Two APIs that share these share the code.
     trace: str = ""
     error_plot: tuple[ErrorPoint, ...] = ()
@@ -90,7 +94,8 @@ class AccuracyFacts:
     def mildness(self) -> tuple[bool, ...]:
         """Of the examples of one fault, the lowest is the one that a maintainer would act on."""
         is_odd = self.zone != "ordinary"
-        return self.is_inherent, self.is_in_half_only, self.is_negligible, self.is_extreme, is_odd
+        is_usual = self.is_inherent or self.is_running_sum
+        return is_usual, self.is_in_half_only, self.is_negligible, self.is_extreme, is_odd
 
 
 def negligible_error(dtype: str) -> float:

@@ -5,8 +5,10 @@ import math
 
 from deeprel.model.finding import ACCURACY, Evidence, Fault, Finding, FindingMember, fingerprint
 from executor_svc.verdict.accuracy_facts import INEXACT, WRONG_SHARE, AccuracyFacts
+from executor_svc.verdict.identity import law_key
 from executor_svc.verdict.table import Verdict
 from executor_svc.verdict.wording import listed
+from executor_svc.worker.run.law import gradient_cause
 from executor_svc.worker.values import arrays
 
 _QUANTITIES = ("result", "gradient", "second derivative")
@@ -15,7 +17,7 @@ _CAVEATS = {
     "as-numpy-does": "The plain formula does the same in NumPy.",
     "negligible-beside-one": "The error is tiny in absolute terms, and matters only in the tail.",
     "half-precision": "Only half precision shows it, where a few steps may round that far.",
-    "extreme-input": "The square of the input lies outside the dtype.",
+    "extreme-input": "A power of the input, or a step towards the result, leaves the dtype.",
 }
 
 
@@ -68,7 +70,10 @@ def _causes(facts: AccuracyFacts) -> list[str]:
     """The same wrong number, or one formula of one API that fails in several ranges."""
     quantity = f"accuracy {facts.formula} {facts.order}"
     own = f"{facts.api.name} {facts.method} {facts.operand} {arrays.category(facts.dtypes[0])}"
-    return [f"{quantity} {facts.trace}", *[f"{quantity} {own}"] * bool(facts.operands)]
+    causes = [f"{quantity} {facts.trace}", *[f"{quantity} {own}"] * bool(facts.operands)]
+    if facts.order == 1 and facts.is_at_zero:
+        causes.append(law_key(gradient_cause(facts.api.name, "zero")))
+    return causes
 
 
 def _symptom(facts: AccuracyFacts, subject: str) -> str:

@@ -7,6 +7,7 @@ from deeprel.model.contract import Subject, Which
 from deeprel.model.finding import Fault, fingerprint
 from executor_svc.verdict.facts import BROADCASTING, COMPARED, MAIN_NAMES, Facts
 from executor_svc.worker.run.crashlog import MEMORY_ERROR, names_its_check, read_crash
+from executor_svc.worker.run.law import gradient_cause
 
 # Which of them a wrong element shows is chance.
 _OF_VALUES = ("values", "nan", "inf")
@@ -38,6 +39,9 @@ def causes(facts: Facts) -> list[str]:
         # A form that the fault needs is condition enough. Each derivative has formulas of its own.
         shared = _triggers(facts) if is_gradient or not _form(facts) else [""]
         found += [f"values {code} {_form(facts)} {kind}" for kind in shared]
+        if is_gradient and not facts.contract.rare:
+            where = {o.adjective for o in facts.condition} & {"complex"}
+            found += [law_key(gradient_cause(facts.apis[0], word)) for word in where]
         values = sorted(
             {o.kind for o in facts.condition if o.of_values and (o.rare or o.kind == "large")}
         )
@@ -62,6 +66,10 @@ def causes(facts: Facts) -> list[str]:
         # A stray read or write crashes or returns garbage as chance has it.
         found.append(f"memory {code}")
     return found
+
+
+def law_key(cause: str, fault: Fault = Fault.VALUE) -> str:
+    return f"law {cause} {fault.value}"
 
 
 def former_fingerprints(facts: Facts) -> list[str]:

@@ -29,5 +29,9 @@ class LawFacts:
         return self.attempt.symptom == "values" and self.attempt.error < WRONG_SHARE
 
     @property
+    def is_rare_or_loud(self) -> bool:
+        return self.needs_scale or self.attempt.not_finite or self.attempt.symptom == "shape"
+
+    @property
     def needs_scale(self) -> bool:
         return "scale" in self.labels

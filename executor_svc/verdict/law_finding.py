@@ -1,6 +1,7 @@
 """Words a broken law as a finding."""
 
 from deeprel.model.finding import LAWS, Evidence, Fault, Finding, FindingMember, fingerprint
+from executor_svc.verdict.identity import law_key
 from executor_svc.verdict.law_facts import LawFacts
 from executor_svc.verdict.table import Verdict
 from executor_svc.verdict.wording import listed
@@ -43,7 +44,7 @@ def as_finding(facts: LawFacts, verdict: Verdict) -> Finding:
         title,
         reason + _CAVEATS.get(verdict.rule, ""),
         facts.script,
-        (f"fault {mark}", *(f"law {key} {fault.value}" for key in shared)),
+        (f"fault {mark}", *(law_key(key, fault) for key in shared)),
         category,
         {"wrong result": 10, "crash": 30}.get(category, 45) + min(len(condition), 4),
         tuple(Evidence(name, name, result) for name, result in evidence),

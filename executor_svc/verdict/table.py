@@ -100,7 +100,7 @@ _ACCURACY_TABLE: tuple[tuple[str, Level, Callable[[AccuracyFacts], object]], ...
     ("inherent-in-the-dtype", NOISE, lambda f: f.is_inherent and f.relative_error < 1),
     ("cancellation", NOISE, lambda f: f.kind == INEXACT and f.order and f.order + f.operands > 2),
     ("flaky", SUSPECT, lambda f: not f.script_fails),
-    ("as-numpy-does", SUSPECT, lambda f: f.is_inherent),
+    ("as-numpy-does", SUSPECT, lambda f: f.is_inherent or f.is_running_sum),
     ("negligible-beside-one", SUSPECT, lambda f: f.is_negligible and (f.order or f.is_activation)),
     ("half-precision", SUSPECT, lambda f: f.is_in_half_only and f.relative_error < 0.5),
     ("extreme-input", SUSPECT, lambda f: f.is_extreme and (f.order or f.is_composite)),
@@ -137,7 +137,7 @@ def decide(
         return Verdict(level, _impact_of_inaccuracy(facts, level), rule)
     if isinstance(facts, LawFacts):
         rule, level = next(row[:2] for row in _LAW_TABLE if row[2](facts))
-        is_mild = level is not BUG or facts.loses_digits or facts.needs_scale
+        is_mild = level is not BUG or facts.loses_digits or facts.is_rare_or_loud
         return Verdict(level, Impact.MEDIUM if is_mild else Impact.HIGH, rule)
     if isinstance(facts, CheckFacts):
         rule, level = next(row[:2] for row in _CHECK_TABLE if row[2](facts))

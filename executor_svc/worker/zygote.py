@@ -17,7 +17,7 @@ from executor_svc.worker.run import confine, frames, native
 if TYPE_CHECKING:
     from executor_svc.worker.run.runtime import Runtime
 
-_OBJECTS_PER_COLLECTION = 10_000
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def main(descriptor: int) -> None:

@@ -82,7 +82,7 @@ def corner_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ..
 
 def mode_pairs(moves: list[Move], arguments: Arguments) -> list[tuple[Move, ...]]:
     """Each flag and named mode picks a kernel of its own, so it meets the hardest contents."""
-    hard = [move for move in moves if move.label in HARDEST]
+    hard = [move for move in moves if move.label in (*HARDEST, "*:dtype-complex64")]
     flags = {f"{name}:other" for name, value in arguments.items() if type(value) is bool}
     modes = [move for move in moves if move.label in flags or move.label.endswith(":choice")]
     return [(mode, refill) for mode in modes[:_MAX_MODES] for refill in hard]

@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from deeprel.model.api import Api, known_defaults, plain_call
+from deeprel.model.contract import Subject
 from deeprel.model.expr import (
     Arg,
     Arguments,
@@ -34,6 +35,7 @@ from executor_svc.worker.values.arguments import each_tensor
 _FORM = attrgetter("form")
 # Up to here, the helpers that tile a call check for themselves that positions play no part.
 _MAX_POSITION = 7
+_AFFORDABLE_RARITY = 4
 
 
 def find_twin(twins: Sequence[Twin], relation: Relation) -> Twin | None:
@@ -81,6 +83,8 @@ class Pair:
         self.by_value = relation.kind is RelationKind.VALUE
         self.ignores_result = bool(self.twin and self.twin.form.ignores_result)
         self.contract = self.twin.contract if self.twin else contract_without_twin(relation)
+        is_common = not self.contract.rare and relation.rarity <= _AFFORDABLE_RARITY
+        self.is_main_gradient = self.contract.subject is Subject.GRADIENT and is_common
         self._input = relation.form.partition(":")[2]
         mentioned = params_in(relation.right)
         parameters = api.signatures[relation.signature].parameters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
@@ -10,11 +11,15 @@ from deeprel.model.expr import Arguments, Tensor
 from executor_svc.worker.run.adapter import Adapter
 from executor_svc.worker.run.rules import Precondition, Rules
 
+_WILDCARD = re.compile(r"[*?[]")
+
 
 @functools.lru_cache(512)
 def rules_for(adapter: Adapter, api: str) -> Rules:
     def matches(globs: str) -> bool:
-        return any(fnmatchcase(api, glob) for glob in globs.split())
+        # Compiling each glob would take a new child longer than its job.
+        likely = (glob for glob in globs.split() if api.startswith(_WILDCARD.split(glob)[0]))
+        return any(fnmatchcase(api, glob) for glob in likely)
 
     rules = adapter.rules
     return Rules(

@@ -32,7 +32,9 @@ def compiled_function(runtime: Runtime, program: Program, stage: Stage) -> Funct
         source.check_step(runtime, step)
     lines = source.ProgramPrinter(runtime.adapter).function(program)
     scope = source.namespace(runtime)
-    source.execute("\n".join((*lines, stage.code, "")), scope)
+    source.execute("\n".join((*lines, "")), scope)
+    runtime.adapter.compilers.prepare(scope["f"], program)
+    source.execute(f"{stage.code}\n", scope)
     function: Function = scope["compiled"]
     return function
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, Callable, ClassVar, NamedTuple
 
 from deeprel.model.expr import Expr
-from deeprel.model.program import StageProfile
+from deeprel.model.program import Program, StageProfile
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,9 @@ class Compilers:
     def placement(self, api: str) -> dict[str, str]:
         """The keywords that put a new tensor on the device, if this API makes one."""
         return {}
+
+    def prepare(self, function: Callable[..., Any], program: Program) -> None:
+        """May spare the compiler work on this function that cannot change its result."""
 
     def reset(self) -> None:
         """Forgets all that has been compiled."""

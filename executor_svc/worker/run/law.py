@@ -72,6 +72,11 @@ class Law:
         return f"{self.apis.split()[0]} {statement}"
 
 
+def gradient_cause(api: str, where: str) -> str:
+    """Other suites find a wrong gradient for "complex" input or at "zero" too, and give it this."""
+    return f"gradient {api} {where}"
+
+
 class Laws(list[Law]):
     def __init__(self, dtypes: tuple[str, ...]) -> None:
         self._dtypes = dtypes

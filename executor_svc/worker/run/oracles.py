@@ -14,7 +14,7 @@ PEER = "="
 
 
 class Limit(NamedTuple):
-    """A range of the first operand in which the documentation promises another number."""
+    """A range of an operand in which the documentation promises another number, or none."""
 
     # Exact names, separated by spaces.
     apis: str
@@ -22,6 +22,10 @@ class Limit(NamedTuple):
     high: float
     # Completes "waiver: ...".
     source: str
+    # Its place in the formula.
+    operand: int = 0
+    # The function is not meant for this range, so that even infinity and NaN are no faults.
+    is_undefined: bool = False
 
 
 @dataclass(frozen=True)

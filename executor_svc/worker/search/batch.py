@@ -24,8 +24,8 @@ from executor_svc.worker.search.coverage import TOO_LARGE, UNSTEADY, CoverageRec
 from executor_svc.worker.search.gaps import always_raises, gap_of
 from executor_svc.worker.search.notes import Notes
 from executor_svc.worker.search.screen import Screen, owner
-from executor_svc.worker.values.arguments import lead_tensor, tensors_of
-from executor_svc.worker.values.features import features, may_take_long
+from executor_svc.worker.values.arguments import kind_of, lead_tensor, tensors_of
+from executor_svc.worker.values.features import EXTREME, NOT_FINITE, features, may_take_long
 
 # Positions in `Counts`.
 CASES, VALID, PAIR_TESTS, RANDOM, RANDOM_VALID, RANDOM_DISTINCT, DEATHS = range(7)
@@ -41,6 +41,7 @@ _NEW_CORPUS = 6
 # Of the time that one call may take to compile, a batch gets this much on top of its own.
 _COMPILING_SHARE = 0.4
 _FREE_REPEATS = 8
+_ODD = frozenset((*NOT_FINITE, *EXTREME, "empty"))
 _STRESS_CASES, _STRESS_REPEATS = 48, 12
 
 Payload = tuple[FuzzRequest, tuple[str, ...]]
@@ -105,6 +106,7 @@ class Batch:
         self._repeatable = checks.UNREPEATABLE.isdisjoint(request.source.traits)
         # Whether the source accepted each random case so far.
         self._accepted: dict[int, bool] = {}
+        self._kinds: set[object] = set()
         self._refusals: dict[int, Outcome] = {}
         self._novel: dict[OutcomeSeen, Case] = {}
         self._new_kernels: dict[OutcomeSeen, Case] = {}
@@ -262,8 +264,9 @@ class Batch:
         is_example = not case.changes and case.seed.origin == "user"
         is_example = is_example or any(label.startswith(REAL_SIZE) for label in case.changes)
         is_valid = outcome.status is Status.SUCCESS
+        is_new_kind = comparable and index < self.cases.systematic and self._is_new_kind(case)
         for slot, pair in self._pairs[case.seed.signature]:
-            turn = 0 if is_example else index + slot
+            turn = 0 if is_example or (is_new_kind and pair.is_main_gradient) else index + slot
             if pair.twin:
                 # Another back end has checks of its own, so it also gets what the source rejects.
                 suits = comparable or pair.setting or (pair.ignores_result and is_valid)
@@ -281,6 +284,14 @@ class Batch:
                 continue
             self.board.cells[SLOT] = slot
             self._compare(index, slot, _as_given_to(pair, case, index + slot), outcome, comparable)
+
+    def _is_new_kind(self, case: Case) -> bool:
+        """A derivative has a branch for each kind of call, so none is left to chance."""
+        if self.runtime.adapter.compile_seconds or not _ODD.isdisjoint(features(case.arguments)):
+            return False
+        known = len(self._kinds)
+        self._kinds.add((case.seed.signature, kind_of(case.arguments)))
+        return len(self._kinds) > known
 
     def _compare(
         self, index: int, slot: int, case: Case, outcome: Outcome, comparable: bool

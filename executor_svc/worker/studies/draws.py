@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
@@ -104,6 +104,10 @@ def mask(dimensions: str, hides: bool = True) -> Draw:
 def tied(dimensions: str = "* n") -> Draw:
     """Small whole numbers, so that many are equal or zero."""
     return _tensor(dimensions, lambda values, choices: np.round(values) + 0.0)
+
+
+def exactly(values: list[Any]) -> Draw:
+    return lambda choices: arrays.from_array(np.array(values), choices.real_dtype)
 
 
 def between(low: float, high: float, dimensions: str = "n") -> Draw:

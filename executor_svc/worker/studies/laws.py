@@ -23,6 +23,7 @@ from executor_svc.worker.scripts.printing import SourcePrinter
 from executor_svc.worker.studies.draws import drawn
 from executor_svc.worker.values import arrays
 from executor_svc.worker.values.arrays import Array
+from executor_svc.worker.values.features import NOT_FINITE, features
 
 HOLDS, ROUNDING, BROKEN, REFUSED = "holds", "rounding", "broken", "refused"
 _SECONDS = 20.0
@@ -43,6 +44,8 @@ class Attempt(NamedTuple):
     limits: str = ""
     dtype: str = ""
     shape: Sequence[int] = ()
+    # The input holds NaN or infinity.
+    not_finite: bool = False
 
 
 def try_law(
@@ -62,9 +65,9 @@ def try_law(
         if runtime.is_spoiled():
             raise SpoiledError
         shapes = (tensor.shape for tensor in tensors_in(arguments))
-        yield tuple(
-            attempt._replace(dtype=choices.dtype, shape=max(shapes, key=np.prod, default=()))
-        )
+        shape = max(shapes, key=np.prod, default=())
+        not_finite = attempt.result == BROKEN and bool(features(arguments) & NOT_FINITE)
+        yield tuple(attempt._replace(dtype=choices.dtype, shape=shape, not_finite=not_finite))
 
 
 def describe_law(

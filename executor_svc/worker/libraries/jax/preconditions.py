@@ -133,7 +133,7 @@ _NUMBERS = (
     ),
     *demands("jax.numpy.*{left,right}_shift jax.lax.shift_*", y__x2=be.within_width("x x1")),
     Precondition("jax.scipy.stats.*", "*", be.REAL),
-    *demands("jax.nn.log1mexp", x=be.NON_NEGATIVE),
+    *demands("jax.nn.log1mexp jax.scipy.special.hyp1f1", a__b__x=be.NON_NEGATIVE),
     *demands("jax.scipy.special.sph_harm_y", n=be.at_most(be.value_of("n_max"))),
 )
 

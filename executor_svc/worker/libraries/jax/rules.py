@@ -8,7 +8,7 @@ from executor_svc.worker.oracle import waiver_conditions as it
 from executor_svc.worker.oracle.api_lists import expand
 from executor_svc.worker.oracle.predicates import read
 from executor_svc.worker.oracle.waiver_conditions import has, waiver
-from executor_svc.worker.run.rules import Freedom, Rules
+from executor_svc.worker.run.rules import Freedom, Mismatch, Rules
 
 _ALL = "jax.{numpy,scipy,lax}.linalg"
 _FREEDOMS = (
@@ -21,9 +21,19 @@ _FREEDOMS = (
     ("jax.{scipy,lax}.linalg.schur jax.scipy.linalg.hessenberg", "basis", forms.similarity),
     ("jax.numpy.linalg.lstsq", "choice among equally good solutions", forms.least_squares),
     ("jax.numpy.roots", "order of the roots", forms.as_set),
+    ("jax.numpy.unique_values", "order of the values", forms.as_set),
     ("jax.numpy.partition", "order within the parts", forms.partition),
     ("jax.numpy.argpartition", "order within the parts", forms.argpartition),
 )
+
+
+def _samples_beyond_the_edge(mismatch: Mismatch) -> bool:
+    given = mismatch.arguments
+    rows = given["coordinates"]
+    rows = [read(row) for row in rows] if type(rows) in (list, tuple) else read(rows)
+    is_beyond = (((x < 0) | (x > size - 1)).any() for x, size in zip(rows, given["input"].shape))
+    return given.get("mode", "constant") in ("constant", "wrap") and any(is_beyond)
+
 
 _WAIVERS = (
     waiver(
@@ -63,6 +73,14 @@ _WAIVERS = (
         it.widens,
         it.in_values,
         source="Return the spacing between x and the next adjacent number.",
+    ),
+    waiver(
+        "other modes beyond the edge",
+        "jax.scipy.ndimage.map_coordinates",
+        lambda mismatch: mismatch.contract.outside,
+        it.in_values,
+        _samples_beyond_the_edge,
+        source="'constant' mode in JAX behaves as 'grid-constant' mode in SciPy.",
     ),
     waiver(
         "NaN is ignored",

@@ -24,7 +24,7 @@ def _of_real(*names: str) -> dict[str, Formula]:
 
 
 def _sigmoid(x: Any) -> Any:
-    return 1 / (1 + mp.exp(-x))
+    return 1 / (1 + mp.exp(min(max(-x, -_FAR), _FAR)))
 
 
 def _softplus(x: Any) -> Any:

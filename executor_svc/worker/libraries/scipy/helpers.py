@@ -19,7 +19,9 @@ def list_formulas() -> list[tuple[str, list[str], int, bool, bool]]:
         parameters = inspect.signature(formula).parameters.values()
         domains = [parameter.name.rstrip("2") for parameter in parameters]
         needed = sum(parameter.default is parameter.empty for parameter in parameters)
-        listed.append((name, domains, needed, name in ANALYTIC, name in ACTIVATIONS))
+        # An error of a log density counts as it is, and not relative to a value near zero.
+        is_activation = name in ACTIVATIONS or name.endswith(("_log_pdf", "_log_pmf"))
+        listed.append((name, domains, needed, name in ANALYTIC, is_activation))
     return listed
 
 
@@ -33,6 +35,7 @@ def list_reductions() -> list[str]:
     return list(REDUCTIONS)
 
 
-def true_reduction(name: str, vector: Any, dtype: str) -> float:
-    """Computed in that dtype."""
-    return float(REDUCTIONS[name](vector.astype(dtype)))
+def true_reduction(name: str, vector: Any, dtype: str, is_outer: bool) -> float:
+    """Computed in that dtype. Down the columns of a matrix, NumPy cannot add in pairs."""
+    x = vector.astype(dtype)
+    return float(np.ravel(REDUCTIONS[name](np.stack([x, x], 1) if is_outer else x))[0])

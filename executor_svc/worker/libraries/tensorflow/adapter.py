@@ -32,8 +32,14 @@ from executor_svc.worker.run.capture import capture, opaque
 from executor_svc.worker.seeding.signatures import inspected
 from executor_svc.worker.values import arrays
 
-_MINOR = r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset"
-_SECOND = r"\.(raw_ops|experimental|compat|quantization|random|strings|bitwise)\.|\.[A-Z]"
+_WEIGHTS = (
+    (r"\.keras\.ops\.", 0.7),
+    (r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset", 0.3),
+    # Few programs call these themselves, and their wrappers run the same kernels.
+    (r"\.raw_ops\.", 0.6),
+    (r"\.(experimental|compat|quantization|random|strings|bitwise)\.|\.[A-Z]", 1.0),
+)
+_MAIN_WEIGHT = 1.5
 _PLUMBING = ("cast", "fill")
 _METHODS = (
     ("layers.Layer", "__call__", "call"),
@@ -143,7 +149,7 @@ class TensorFlowAdapter(Adapter):
 
     def refine(self, api: Api, value: Any) -> Api:
         name = api.name
-        weight = 0.3 if re.search(_MINOR, name) else 1.0 if re.search(_SECOND, name) else 1.5
+        weight = next((w for pattern, w in _WEIGHTS if re.search(pattern, name)), _MAIN_WEIGHT)
         weight *= 0.3 if "compat.v1" in name or api.kind is ApiKind.CLASS else 1.0
         api = replace(api, weight=weight, reference=_reference(name, value))
         if name.startswith("tf.raw_ops."):

@@ -6,10 +6,11 @@ import contextlib
 import inspect
 import re
 from collections.abc import Collection, Iterator
+from typing import Any, Callable
 
 import tensorflow as tf
 
-from deeprel.model.program import StageProfile
+from deeprel.model.program import Program, StageProfile
 from executor_svc.worker.libraries.tensorflow import patterns
 from executor_svc.worker.oracle.api_lists import expand
 from executor_svc.worker.run.compilers import Compilers, Stage
@@ -100,6 +101,11 @@ class TensorFlowCompilers(Compilers):
                 f"TensorFlow {tf.__version__} lacks reduce_retracing, so that stage does not run."
             )
         return ""
+
+    def prepare(self, function: Callable[..., Any], program: Program) -> None:
+        """AutoGraph takes a quarter of the time, and changes only loops and branches."""
+        if all(step.loop is None and step.guard is None for step in program.steps):
+            vars(function)["autograph_info__"] = None
 
     def message_of(self, error: BaseException) -> str:
         """AutoGraph and the executor put a stack trace first."""

@@ -184,7 +184,7 @@ def worst_tile(f: Any, xs: Any, axis: int) -> Any:
         shared = (x.shape.rank and x.shape[axis] == xs[0].shape[axis] for x in xs)
         ys = f(
             *[
-                tf.constant(np.concatenate([x] * times, axis)) if s else x
+                tf.constant(np.concatenate([x.numpy()] * times, axis)) if s else x
                 for x, s in zip(xs, shared)
             ]
         )
@@ -227,7 +227,10 @@ def from_config(original: Any) -> Any:
     def call(*args: Any, **options: Any) -> Any:
         copy = type(original).from_config(original.get_config())
         if hasattr(copy, "set_weights"):
-            original(*args, **options), copy(*args, **options)  # builds both
+            first, _ = original(*args, **options), copy(*args, **options)  # builds both
+            for a, b in zip(*map(tf.nest.flatten, (first, original(*args, **options)))):
+                if isinstance(a, tf.Tensor) and np.any((a != b) & (a == a)):
+                    raise ValueError("the layer draws random numbers")
             copy.set_weights(original.get_weights())
         return copy(*args, **options)
 

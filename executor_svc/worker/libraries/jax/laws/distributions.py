@@ -60,6 +60,10 @@ def quantile(family: Any, name: str, q: Any, parameters: Any) -> Any:
     return forward(getattr(family, name)(q, *parameters), *parameters), q
 
 
+def ends(family: Any, x: Any, parameters: Any) -> Any:
+    return family.cdf(x, *parameters), np.array([[0], [1]]) * np.ones(3)
+
+
 def samples_follow_cdf(family: Any, draw: Any, parameters: Any, like: Any) -> Any:
     x = draw(jax.random.key(0), *parameters, shape=(20_000, 3), dtype=like.dtype)
     return (
@@ -93,6 +97,21 @@ for _name, _shapes in _SHAPES.items():
             q=between(0.02, 0.98, "3"),
             **_given,
         )(quantile)
+
+_PARAMETERS = {
+    **{name: (*shapes, _LOC, _SCALE) for name, shapes in _SHAPES.items()},
+    "poisson": (_SHAPE,),
+    "bernoulli": (between(0.1, 0.9, "3"),),
+    "gennorm": (_SHAPE,),
+}
+for _name, _shapes in _PARAMETERS.items():
+    laws.add(
+        f"{_HOME}.{_name}.cdf",
+        "it is not 0 and 1 at the two infinities",
+        family=named(f"{_HOME}.{_name}"),
+        x=draws.exactly([[-np.inf], [np.inf]]),
+        parameters=listed(*_shapes),
+    )(ends)
 
 for _name, (_sampler, _shapes) in _SAMPLERS.items():
     laws.add(

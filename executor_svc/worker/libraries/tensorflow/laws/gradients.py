@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from executor_svc.worker.run.law import Argument, Laws
+from executor_svc.worker.run.law import Argument, Laws, gradient_cause
 from executor_svc.worker.studies import draws
 from executor_svc.worker.studies.draws import (
     between,
@@ -259,19 +259,20 @@ _AT_ZERO: dict[str, _Case] = {
         for name in ("xlogy", "xlog1py", "xdivy")
     },
 }
-for _cases, _variant, _where, _dtypes, _step, _jitter in (
-    (_ANY_DTYPE, "", "", ("float64", "complex128"), 1e-7, 1e-3),
-    (_REAL, "", "", draws.DOUBLE, 1e-7, 1e-3),
-    (_COMPLEX, "", " for complex numbers", ("complex128",), 1e-7, 1e-3),
-    (_LINEAR, "", "", ("float32",), 1.0, 0.0),
-    (_AT_ZERO, "at_zero", " at zero", draws.DOUBLE, 1e-7, 0.0),
+_PHRASES = {"": "", "complex": " for complex input", "zero": " at zero"}
+for _cases, _where, _dtype, _step, _jitter in (
+    ({**_ANY_DTYPE, **_REAL}, "", "float64", 1e-7, 1e-3),
+    ({**_ANY_DTYPE, **_COMPLEX}, "complex", "complex128", 1e-7, 1e-3),
+    (_LINEAR, "", "float32", 1.0, 0.0),
+    (_AT_ZERO, "zero", "float64", 1e-7, 0.0),
 ):
     for _name, (_inputs, _settings) in _cases.items():
         laws.add(
             f"tf.{_name}",
-            f"its gradient{_where} differs from a central difference",
-            _dtypes,
-            variant=_variant,
+            f"its gradient{_PHRASES[_where]} differs from a central difference",
+            (_dtype,),
+            variant=_where,
+            cause=gradient_cause(f"tf.{_name}", _where) if _where else "",
             function=named(f"tf.{_name}"),
             inputs=listed(*_inputs),
             settings=options(**_settings),
