@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from deeprel.model import codec
 from deeprel.model.expr import Arguments, Expr, Tensor
@@ -51,29 +52,35 @@ def pair_tests(runtime: Runtime, request: FuzzRequest) -> list[tuple[Pair, Argum
     return tests
 
 
-def as_code(runtime: Runtime, expr: Expr, arguments: Arguments) -> Callable[[], Any]:
+def as_code(
+    runtime: Runtime, expr: Expr, arguments: Arguments, is_outside: bool = False
+) -> Callable[[], Any]:
     """What a person would write, with NumPy arrays at hand for the tensors."""
     printer = SourcePrinter(runtime.adapter, {}, {})
     call = printer.text(without_unset(expr, arguments))
     function = _defined(f"lambda {', '.join(map(printer.variable, arguments))}: {call}", runtime)
-    makers = [_maker(runtime, value) for value in arguments.values()]
+    makers = [_maker(runtime, value, is_outside) for value in arguments.values()]
     return lambda: function(*[make() for make in makers])
 
 
-def _maker(runtime: Runtime, value: Expr) -> Callable[[], Any]:
+def _maker(runtime: Runtime, value: Expr, is_outside: bool) -> Callable[[], Any]:
     module = runtime.adapter.module
+    if type(value) is Tensor and is_outside:
+        return arrays.to_array(value).copy
     if type(value) is Tensor and not value.form and value.dtype in np.sctypeDict and value.size:
         array = np.array(arrays.to_array(value))
         if runtime.adapter.prefix == "torch":
             return lambda: module.from_numpy(array).clone()
-        return lambda: module.constant(array)
+        make = module.device_put if runtime.adapter.prefix == "jax" else module.constant
+        return lambda: make(array)
     return partial(runtime.evaluator.build, value)
 
 
 @cache
 def _defined(code: str, runtime: Runtime) -> Any:
     adapter = runtime.adapter
-    return eval(code, {**vars(adapter.helpers), adapter.prefix: adapter.module})
+    modules = {"numpy": np, "np": np, "scipy": scipy, adapter.prefix: adapter.module}
+    return eval(code, {**vars(adapter.helpers), **modules})
 
 
 def ends_soon(test: Callable[[], None]) -> bool:
@@ -108,7 +115,9 @@ def rate(runtime: Runtime, request: FuzzRequest) -> float:
     by_pair: dict[Pair, list[tuple[Callable[[], Any], Callable[[], Any]]]] = {}
     for pair, arguments in pair_tests(runtime, request):
         left = as_code(runtime, pair.left.expr, arguments)
-        right = as_code(runtime, pair.right.expr, {**pair.right.defaults, **arguments})
+        right = as_code(
+            runtime, pair.right.expr, {**pair.right.defaults, **arguments}, pair.is_outside
+        )
         by_pair.setdefault(pair, []).append((left, right))
     ending = (own for own in by_pair.values() if all(ends_soon(partial(run, *t)) for t in own))
     sides = [test for own in ending for test in own]

@@ -49,6 +49,11 @@ class Run:
         found = ((seconds, _CASES.search(line)) for seconds, line in self.progress)
         return [(seconds, int(match[1].replace(",", ""))) for seconds, match in found if match]
 
+    @property
+    def first_pass_seconds(self) -> float:
+        """When every source that had a seed had had a batch. NaN if that never came."""
+        return self.first_line(r"\] (round [2-9]|fuzzing)")
+
     def first_line(self, pattern: str) -> float:
         """When it was on the screen."""
         shown = (seconds for seconds, line in self.progress if re.search(pattern, line))

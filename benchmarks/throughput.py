@@ -21,8 +21,6 @@ from deeprel.model.jobs import FuzzRequest
 from deeprel.model.relation import Relation
 from deeprel.wire import from_proto
 
-NAMED = {"torch": ("torch.det", "torch.kthvalue", "torch.cumsum"), "tensorflow": ()}
-
 
 def bare_rates(library: str, workdir: Path, sources: list[str]) -> dict[str, float]:
     with local_coordinator(workdir, "") as client:
@@ -85,13 +83,14 @@ def measure(label: str, library: str, sources: list[str], budget: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", choices=NAMED)
+    parser.add_argument("library", choices=("torch", "tensorflow", "jax"))
+    parser.add_argument("--api", action="append", default=[], help="also measure this one alone")
     parser.add_argument("--budget", default="25s", help="for each named API")
     parser.add_argument("--random", type=int, default=50, help="how many APIs to draw")
     parser.add_argument("--random-budget", default="60s", help="for all of those")
     options = parser.parse_args()
     print(f"{'':18}deeprel  bare loop  ratio  valid  distinct   memory")
-    for name in NAMED[options.library]:
+    for name in options.api:
         measure(name, options.library, [name], options.budget)
     if options.random:
         drawn = random.Random(0).sample(covered_apis(options.library), options.random)
