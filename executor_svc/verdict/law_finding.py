@@ -46,7 +46,8 @@ def as_finding(facts: LawFacts, verdict: Verdict) -> Finding:
         facts.script,
         (f"fault {mark}", *(law_key(key, fault) for key in shared)),
         category,
-        {"wrong result": 10, "crash": 30}.get(category, 45) + min(len(condition), 4),
+        # After what other suites find of one cause, whose scripts are shorter.
+        {"wrong result": 15, "crash": 30}.get(category, 45) + min(len(condition), 4),
         tuple(Evidence(name, name, result) for name, result in evidence),
         flaky=not facts.script_fails,
         impact=verdict.impact,

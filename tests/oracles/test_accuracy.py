@@ -1,6 +1,7 @@
 """The suite `accuracy` and the inferred references, on torch functions with planted faults."""
 
 import re
+from dataclasses import replace
 
 import grpc
 import pytest
@@ -12,6 +13,8 @@ from deeprel.model.relation import REFERENCE, Relation
 from deeprel.v1 import executor_pb2 as pb
 from deeprel.v1 import model_pb2, synth_pb2
 from deeprel.wire import from_proto, to_proto
+from executor_svc.verdict.identity import law_key
+from executor_svc.worker.run.law import gradient_cause
 from tests.executor.harness import run_script, tensor
 
 
@@ -66,7 +69,9 @@ def test_lost_digits_are_counted_and_plotted(torch_executor):
 
 def test_a_gradient_is_held_to_its_limit_at_zero(torch_executor):
     titles = bugs(study(torch_executor, "inexact_ops.sinc"))
-    assert titles["NaN gradient in float32 for x = 0"].impact is Impact.HIGH
+    finding = titles["NaN gradient in float32 for x = 0"]
+    assert finding.impact is Impact.HIGH
+    assert law_key(gradient_cause("inexact_ops.sinc", "zero")) in finding.causes
 
 
 def test_two_operands_are_recognised_and_named(torch_executor):
@@ -79,6 +84,29 @@ def test_a_reduction_meets_a_large_offset(torch_executor):
     response = study(torch_executor, "inexact_ops.variance")
     assert [relation.partner for relation in response.relations] == ["numpy.longdouble.variance"]
     assert any("in float32 for elements near" in title for title in bugs(response))
+
+
+def test_the_rounding_of_a_running_sum_is_a_suspect(torch_executor):
+    name = "inexact_ops.running_sum"
+    seed = Seed(name, 0, {"x": tensor([0.5, 1.25]), "dim": 0}, "user", "tensor")
+    request = jobs.StudyRequest(Ingredient(torch_executor.apis[name], (seed,)))
+    response = torch_executor.stub.Study(to_proto(request, pb.StudyRequest))
+    findings = from_proto(response, jobs.StudyResponse).findings
+    assert {(f.level, f.rule) for f in findings} == {(Level.SUSPECT, "as-numpy-does")}
+
+
+def test_each_flag_meets_the_gradient_of_complex_input(torch_executor):
+    arguments = {"x": tensor([0.5, 1.25]), "y": tensor([2.0, -0.75]), "negated": False}
+    torch_executor.seeds["inexact_ops.scale"] = [Seed("inexact_ops.scale", 0, arguments, "user")]
+    source, verified = torch_executor.verify("inexact_ops.scale", twins=["gradient"])
+    relations = tuple(r for r in verified.relations if r.form == "finite_differences")
+    # By their turns alone, the relation would run on one case in twelve.
+    relations = tuple(replace(relation, rarity=4) for relation in relations)
+    case, *_ = torch_executor.fuzz(source, relations, count=400).disagreements
+    assert set(case.changes) == {"negated:other", "*:dtype-complex64"}
+    seeds = tuple(torch_executor.seeds[source.name])
+    finding = torch_executor.examine(jobs.ExamineRequest(source, case, relations, seeds=seeds))
+    assert law_key(gradient_cause(source.name, "complex")) in finding.causes
 
 
 def test_a_function_without_a_formula_is_left_alone(torch_executor):

@@ -4,7 +4,12 @@ from executor_svc.worker.libraries.tensorflow.laws import (
     definitions,
     gradients,
     images,
+    keras_layers,
+    keras_nn,
     keras_objects,
+    keras_ops,
+    keras_scores,
+    keras_training,
     linear_algebra,
     numpy_api,
     operator_algebra,
@@ -16,7 +21,8 @@ from executor_svc.worker.libraries.tensorflow.laws import (
 
 # In the order in which they run: what models use most comes first.
 _AREAS = (
-    *(gradients, tensors, definitions, images, linear_algebra, sparse_and_ragged, numpy_api),
-    *(keras_objects, operator_algebra, strings, randomness),
+    *(gradients, keras_layers, keras_nn, keras_ops, tensors, definitions, images),
+    *(sparse_and_ragged, linear_algebra, keras_scores, keras_training, numpy_api, strings),
+    *(keras_objects, operator_algebra, randomness),
 )
 LAWS = tuple(law for area in _AREAS for law in area.laws)
