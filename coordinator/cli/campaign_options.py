@@ -33,7 +33,7 @@ class FailOn(StrEnum):
 class CampaignOptions:
     library: Annotated[str, Argument(help="torch, tensorflow, ...")]
     api: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Sources to test; repeatable [default: all].")
+        list[str] | None, Option(metavar="GLOB", help="APIs to test; repeatable [default: all].")
     ] = None
     skip: Annotated[
         list[str] | None, Option(metavar="GLOB", help="APIs to leave out; repeatable.")
@@ -77,10 +77,11 @@ class CampaignOptions:
         list[str] | None, Option(metavar="DTYPE=RTOL,ATOL", help="Allow larger gaps; repeatable.")
     ] = None
     top_k: Annotated[
-        int | None, Option(min=1, metavar="N", help="Near APIs tried [default: 10].")
+        int | None, Option(min=1, metavar="N", help="Similar APIs to try for each [default: 10].")
     ] = None
     iterations: Annotated[
-        int | None, Option(min=1, metavar="N", help="Most rounds [default: 10].")
+        int | None,
+        Option(min=1, metavar="N", help="Rounds of finding seeds by relations [default: 10]."),
     ] = None
     preset: Annotated[Preset | None, Option(help="The published method and nothing more.")] = None
     baseline: BaselinePath = None

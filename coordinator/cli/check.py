@@ -87,7 +87,7 @@ def check(
 
 
 def reduce(
-    script: Annotated[Path, Argument(help="A Python file that shows a fault.")],
+    script: Annotated[Path, Argument(help="A Python or Markdown file that shows a fault.")],
     budget: Budget = "2m",  # type: ignore[assignment]
     python: Python = None,
     device: Device = "cpu",

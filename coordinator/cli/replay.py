@@ -161,9 +161,9 @@ def _totals(rows: Sequence[_Row]) -> Text:
     if not rows:
         return Text("The campaign has no findings to replay.")
     counts = Counter(row.present for row in rows)
-    return Text(
-        f"\n{counts[True]:,} failing, {counts[False]:,} passing, {counts[None]:,} unknown.", "bold"
-    )
+    totals = f"\n{counts[True]:,} failing, {counts[False]:,} passing, {counts[None]:,} unknown."
+    excused = sum(bool(row.present and row.excuse) for row in rows)
+    return Text(totals + f" {excused:,} of the failing are excused." * bool(excused), "bold")
 
 
 def _as_json(target: Target | None, rows: Sequence[_Row]) -> str:

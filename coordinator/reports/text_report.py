@@ -27,7 +27,7 @@ def text_report(results: Results, everything: bool) -> Text:
     lines = list(summary(results))
     if results.baseline.entries:
         known = len(results.findings) - len(unknown)
-        lines.append(Text(f"{known:,} in the baseline, {len(unknown):,} not"))
+        lines.append(Text(f"{known:,} in the baseline, {len(unknown):,} not in it"))
     if shown and results.campaign.members:
         # A matrix lists its regressions first, whatever their impact.
         lines += [Text(), *(with_impact(_line(reported), reported.finding) for reported in shown)]

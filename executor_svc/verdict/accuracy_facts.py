@@ -38,8 +38,9 @@ class AccuracyFacts:
     operands: int = 0
     # The square of one of the example's numbers lies outside the dtype, or its result nearly does.
     is_extreme: bool = False
-    # The operand that a derivative is taken by is zero.
+    # The operand that a derivative is taken by is zero. All wrong points have a negative operand.
     is_at_zero: bool = False
+    needs_negative: bool = False
     # The function's small results are seldom needed to full relative precision.
     is_activation: bool = False
     # NumPy does no better in this dtype.

@@ -71,8 +71,9 @@ def _causes(facts: AccuracyFacts) -> list[str]:
     quantity = f"accuracy {facts.formula} {facts.order}"
     own = f"{facts.api.name} {facts.method} {facts.operand} {arrays.category(facts.dtypes[0])}"
     causes = [f"{quantity} {facts.trace}", *[f"{quantity} {own}"] * bool(facts.operands)]
-    if facts.order == 1 and facts.is_at_zero:
-        causes.append(law_key(gradient_cause(facts.api.name, "zero")))
+    if facts.order == 1 and facts.zone == "ordinary":
+        where = ["zero"] * facts.is_at_zero + ["negative"] * facts.needs_negative
+        causes += [law_key(gradient_cause(facts.api.name, word)) for word in where]
     return causes
 
 

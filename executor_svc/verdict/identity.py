@@ -40,7 +40,7 @@ def causes(facts: Facts) -> list[str]:
         shared = _triggers(facts) if is_gradient or not _form(facts) else [""]
         found += [f"values {code} {_form(facts)} {kind}" for kind in shared]
         if is_gradient and not facts.contract.rare:
-            where = {o.adjective for o in facts.condition} & {"complex"}
+            where = sorted({o.adjective for o in facts.condition} & {"complex", "negative"})
             found += [law_key(gradient_cause(facts.apis[0], word)) for word in where]
         values = sorted(
             {o.kind for o in facts.condition if o.of_values and (o.rare or o.kind == "large")}

@@ -117,3 +117,11 @@ def test_a_write_that_overlaps_what_it_reads_is_undefined(torch):
     write = Step("", a, Index(x, Slice(2, None, 2)))
     found = examine(torch, "aot_eager", replace(shifted, steps=(*shifted.steps, write), outputs=()))
     assert found.level is Level.NOISE
+
+
+def test_a_stale_entry_of_the_cache_is_found_and_blamed(torch):
+    # A fault of torch 2.13: the key lacks a float that one step has made a constant.
+    case = program(op(x, "+", y), method(a, "clamp", y), x=tensor([-4.0, 0.5, 4.0]), y=2000.5)
+    case = replace(case, calls=(*case.calls, {**case.calls[0], "y": 3000.5}))
+    found = examine(torch, "dynamic", case)
+    assert (found.level, found.compiler_pass) == (Level.BUG, "compilation cache")

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from deeprel.model.expr import Tensor
 from deeprel.model.finding import Outcome, Status
 from deeprel.model.program import Program, joined
 from deeprel.model.program_check import ProgramCheck, Symptom
@@ -85,7 +86,9 @@ class Checker:
         runs: list[sides.Run] = []
         error = None
         self._compilers.reset()
-        with self._compilers.without(stage, self._disabled or ()) as passes:
+        is_cached = _may_recompile(program) and not self._disabled
+        caching = self._compilers.caching if is_cached else contextlib.nullcontext
+        with self._compilers.without(stage, self._disabled or ()) as passes, caching():
             function = sides.compiled_function(self._runtime, program, stage)
             cells[STAGE] = CALLING
             try:
@@ -130,6 +133,15 @@ class Checker:
         return ProgramCheck(
             Symptom.RAISES, failure=failure, site=_site(cause), is_internal=is_internal
         )
+
+
+def _may_recompile(program: Program) -> bool:
+    """Its calls differ in more than the contents of tensors."""
+    guards = [
+        [value.shape if type(value) is Tensor else value for value in call.values()]
+        for call in program.calls
+    ]
+    return any(later != guards[0] for later in guards)
 
 
 def _site(error: BaseException) -> str:

@@ -25,7 +25,7 @@ _STEPS = (1, 2, 2, 3, 3, 3, 4, 4, 5)
 _ATTEMPTS, _SEED_ATTEMPTS = 25, 6
 _SEED_SHARE = 0.25
 # Of the programs whose later calls vary, this share computes with a Python number early on.
-_SCALED_SHARE, _SCALED = 0.3, "x {*|*|+|/} s"
+_SCALED_SHARE, _SCALED = 0.4, "x {*|*|+|/} s"
 # One program in so many ends in a step that eager execution rejects.
 _REJECTED_EVERY = 50
 
@@ -61,9 +61,8 @@ class Drawing:
         if request.all_focused and not draft.steps:
             return None
         if self._varied and self._stage.takes_any_input and self._random.random() < _SCALED_SHARE:
-            self._accept([*draft.steps, *self._steps(_SCALED, self._lead(writes=False))])
-        length = max(self._random.choice(_STEPS), len(draft.steps) + bool(draft.numbers(float)))
-        length += bool(self._theme)
+            self._use_a_number_twice()
+        length = self._random.choice(_STEPS) + bool(self._theme)
         for _ in range(_ATTEMPTS):
             if len(draft.steps) < length:
                 self._extend()
@@ -114,6 +113,17 @@ class Drawing:
         for _ in range(3) if draft.steps and random.random() < 0.5 else ():
             if self._compute_an_input():
                 break
+
+    def _use_a_number_twice(self) -> None:
+        """Arithmetic keeps it symbolic, while another step may make it a constant."""
+        draft = self._draft
+        self._accept([*draft.steps, *self._steps(_SCALED, self._lead(writes=False))])
+        steps, names = list(draft.steps), {number.name for number in draft.numbers(float)}
+        for _ in range(_ATTEMPTS) if names else ():
+            self._extend()
+            if any(not names.isdisjoint(reads(step)) for step in draft.steps[len(steps) :]):
+                return
+            self._accept(steps)
 
     def _extend(self) -> None:
         others = self._request.others

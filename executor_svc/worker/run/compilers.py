@@ -116,6 +116,13 @@ class Compilers:
         """Turns passes off. Afterwards its list has all that could be, the most specific first."""
         return nullcontext([])
 
+    def caching(self) -> AbstractContextManager[None]:
+        """Surrounds the calls of a program that may be compiled again, with caches as users have.
+
+        They start empty. A key that lacks part of the input then serves a stale result.
+        """
+        return nullcontext()
+
     def batching(self) -> AbstractContextManager[None]:
         """Surrounds a compilation of several programs, which may take shortcuts."""
         return nullcontext()

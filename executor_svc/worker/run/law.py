@@ -73,7 +73,7 @@ class Law:
 
 
 def gradient_cause(api: str, where: str) -> str:
-    """Other suites find a wrong gradient for "complex" input or at "zero" too, and give it this."""
+    """All suites give it to a wrong gradient for "complex" or "negative" input, or at "zero"."""
     return f"gradient {api} {where}"
 
 

@@ -37,7 +37,7 @@ _EXTREME = tuple(f":{name}" for name in EXTREME_CLASSES)
 _STATUS_EVERY, _SPARE_FROM = 8, 2000
 _STEADY_EVERY = 5
 _MAX_COMPARED_BYTES = 1 << 17
-_NEW_CORPUS = 6
+_NEW_CORPUS, _MOST_WATCHED = 6, 16
 # Of the time that one call may take to compile, a batch gets this much on top of its own.
 _COMPILING_SHARE = 0.4
 _FREE_REPEATS = 8
@@ -251,7 +251,9 @@ class Batch:
         if self.notes.knows(note) or note in self._novel:
             return
         self._novel[note] = case
-        # Only now, since watching the kernels costs several calls.
+        # Watching the kernels costs as much as twenty calls.
+        if len(self._new_kernels) >= _NEW_CORPUS or len(self._novel) > _MOST_WATCHED:
+            return
         run = partial(self._sides[case.seed.signature].run, case.arguments)
         path = OutcomeSeen(f"{sorted(set(self.runtime.adapter.kernels(run)))}{len(lead.shape)}")
         if not self.notes.knows(path):
@@ -287,11 +289,12 @@ class Batch:
 
     def _is_new_kind(self, case: Case) -> bool:
         """A derivative has a branch for each kind of call, so none is left to chance."""
-        if self.runtime.adapter.compile_seconds or not _ODD.isdisjoint(features(case.arguments)):
+        kind = case.seed.signature, kind_of(case.arguments)
+        if self.runtime.adapter.compile_seconds or kind in self._kinds:
             return False
-        known = len(self._kinds)
-        self._kinds.add((case.seed.signature, kind_of(case.arguments)))
-        return len(self._kinds) > known
+        if is_plain := _ODD.isdisjoint(features(case.arguments)):
+            self._kinds.add(kind)
+        return is_plain
 
     def _compare(
         self, index: int, slot: int, case: Case, outcome: Outcome, comparable: bool

@@ -18,6 +18,8 @@ NOT_FINITE = frozenset(("nan", "inf"))
 EXTREME = frozenset(("huge", "tiny", "integer limit", "extreme integer"))
 # An integer argument from here on is no plausible size, count or index.
 EXTREME_INTEGER = 1 << 24
+# Even in float16.
+_MODERATE = (1e-3, 200)
 
 
 def features(arguments: Arguments) -> frozenset[str]:
@@ -55,7 +57,16 @@ def odd_elements(tensor: Tensor, feature: str) -> arrays.Array:
 def _of_tensor(tensor: Tensor) -> set[str]:
     if not tensor.size:
         return {"empty", "extreme integer"} if max(tensor.shape) >= EXTREME_INTEGER else {"empty"}
-    return _present(_odd_elements(tensor)) | (set() if tensor.shape else {"scalar"})
+    odd = set() if _is_moderate(tensor) else _present(_odd_elements(tensor))
+    return odd if tensor.shape else odd | {"scalar"}
+
+
+def _is_moderate(tensor: Tensor) -> bool:
+    """Most floats are far from every edge, and two reductions show that."""
+    if arrays.category(tensor.dtype) != "float":
+        return False
+    sizes = np.abs(arrays.to_array(tensor))
+    return bool(_MODERATE[0] < sizes.min() and sizes.max() < _MODERATE[1])
 
 
 def _present(tests: dict[str, arrays.Array]) -> set[str]:

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -57,6 +58,7 @@ _GRAPH_PASSES = (
     *("post_grad_custom_pre_pass", "post_grad_custom_post_pass"),
     *("constant_fold_uniform_value", "remove_noop_ops", "reinplace_inplaceable_ops"),
 )
+_CACHES = "compilation cache"
 _SWITCHES: dict[str, dict[str, object]] = {
     "layout optimization": {"layout_optimization": False},
     "buffer reuse": {"allow_buffer_reuse": False, "inplace_buffers": False},
@@ -113,14 +115,14 @@ class TorchCompilers(Compilers):
         ),
         _compiling(
             "",
-            _profile("inductor", 0.48, 32, 25, earlier=_CAPTURE, screened_by="fake"),
+            _profile("inductor", 0.44, 32, 25, earlier=_CAPTURE, screened_by="fake"),
             together=16,
             calls=6,
             gradients=0.06,
         ),
         _compiling(
             ", dynamic=True",
-            _profile("dynamic", 0.08, 10, 25, earlier=(*_CAPTURE, "inductor"), screened_by="fake"),
+            _profile("dynamic", 0.12, 10, 25, earlier=(*_CAPTURE, "inductor"), screened_by="fake"),
             together=5,
             calls=4,
             varied=1.0,
@@ -204,7 +206,7 @@ class TorchCompilers(Compilers):
         from torch._functorch import config as autograd_config
         from torch._inductor import config
 
-        # A cached graph would have been through the passes, and no program comes twice.
+        # A cached graph would have been through the passes.
         settings: dict[str, object] = {"fx_graph_cache": False, "compile_threads": 1}
         can_disable = hasattr(config, "disabled_passes")
         if can_disable:
@@ -216,7 +218,21 @@ class TorchCompilers(Compilers):
             stack.enter_context(autograd_config.patch(enable_autograd_cache=False))
             stack.enter_context(_watching_patterns(applied, passes))
             yield applied
-        applied += [*_GRAPH_PASSES * can_disable, *_SWITCHES]
+        # Turning any pass off turns the caches off too, so those are tried first.
+        applied[:] = [_CACHES, *applied, *_GRAPH_PASSES * can_disable, *_SWITCHES]
+
+    @contextlib.contextmanager
+    def caching(self) -> Iterator[None]:
+        from torch._functorch import config as autograd_config
+        from torch._inductor import config
+
+        keys = getattr(torch.compiler, "config", None)
+        with contextlib.ExitStack() as stack:
+            if keys and hasattr(keys, "cache_key_tag"):
+                stack.enter_context(keys.patch(cache_key_tag=uuid.uuid4().hex))
+                stack.enter_context(config.patch(fx_graph_cache=True))
+                stack.enter_context(autograd_config.patch(enable_autograd_cache=True))
+            yield
 
     def batching(self) -> contextlib.AbstractContextManager[None]:
         return kernels_in_one_file()

@@ -27,7 +27,9 @@ def read_tensor(value: Any) -> Tensor:
     form = "quantized" if value.is_quantized else form if form in _FORMS else ""
     if min(shape, default=0) < 0 or not 0 < Tensor(dtype, shape).size <= arrays.MAX_READ_ELEMENTS:
         return Tensor(dtype, shape, b"", form)
-    plain = value.detach()
+    # Forward mode gives a tangent of zeros that has no memory.
+    is_zero = getattr(value, "_is_zerotensor", bool)()
+    plain = torch.zeros(shape, dtype=value.dtype) if is_zero else value.detach()
     if value.is_quantized:
         plain, dtype = plain.dequantize(), "float32"
     elif value.layout != torch.strided:

@@ -3,6 +3,15 @@
 They check with NumPy, since each operation of JAX would be compiled first.
 """
 
-from executor_svc.worker.libraries.jax.laws import distributions, linear_algebra, tensors
+from executor_svc.worker.libraries.jax.laws import (
+    derivatives,
+    distributions,
+    linear_algebra,
+    samplers,
+    scientific,
+    structured,
+    tensors,
+)
 
-LAWS = tuple(law for area in (linear_algebra, tensors, distributions) for law in area.laws)
+_AREAS = (structured, derivatives, scientific, linear_algebra, tensors, distributions, samplers)
+LAWS = tuple(law for area in _AREAS for law in area.laws)

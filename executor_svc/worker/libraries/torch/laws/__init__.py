@@ -1,7 +1,10 @@
 """PyTorch's laws, by area. The body of each function is the script of a finding."""
 
 from executor_svc.worker.libraries.torch.laws import (
+    definitions,
+    derivatives,
     distributions,
+    dtypes,
     layers,
     linear_algebra,
     optimizers,
@@ -9,5 +12,9 @@ from executor_svc.worker.libraries.torch.laws import (
     tensors,
 )
 
-_AREAS = (linear_algebra, layers, distributions, optimizers, tensors, randomness)
+# In the order in which they run: what models use most comes first.
+_AREAS = (
+    *(layers, definitions, optimizers, dtypes, derivatives),
+    *(linear_algebra, tensors, distributions, randomness),
+)
 LAWS = tuple(law for area in _AREAS for law in area.laws)
