@@ -19,11 +19,13 @@ _SETTINGS = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# SymPy would use deeprel's gmpy2, whose abort on a vast number would pass for the library's crash.
+_WITHOUT_GMP = {"SYMPY_GROUND_TYPES": "python", "MPMATH_NOGMPY": "1"}
 # Small blocks from malloc's per-thread cache would escape the heap fill.
 _TUNABLES = "glibc.malloc.tcache_count=0"
 
 
-def for_zygote(device: str, executable_stack: bool) -> dict[str, str]:
+def for_zygote(device: str, executable_stack: bool, is_reference: bool) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -37,4 +39,4 @@ def for_zygote(device: str, executable_stack: bool) -> dict[str, str]:
     kept["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
     if device == "cpu":
         kept["CUDA_VISIBLE_DEVICES"] = ""
-    return kept | _SETTINGS
+    return kept | _SETTINGS | ({} if is_reference else _WITHOUT_GMP)

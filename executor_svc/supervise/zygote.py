@@ -86,7 +86,10 @@ class Zygote:
             )
         self._pipe.close()
         self._pipe, theirs = socket.socketpair()
-        environment = variables.for_zygote(self.options.device, self._executable_stack)
+        is_reference = self.options.library == REFERENCES[1]
+        environment = variables.for_zygote(
+            self.options.device, self._executable_stack, is_reference
+        )
         their_lifeline, our_lifeline = os.pipe()
         self._lifeline = io.FileIO(our_lifeline, "w")
         with tempfile.TemporaryFile() as log:

@@ -20,7 +20,7 @@ from executor_svc.worker.oracle.pair import Pair, source_sides
 from executor_svc.worker.run.board import CALLING, INDEX, MAX_RELATIONS, SLOT, SOURCE, Death
 from executor_svc.worker.run.runtime import Runtime
 from executor_svc.worker.search.aliases import repeated_relations
-from executor_svc.worker.search.coverage import TOO_LARGE, UNSTEADY, CoverageRecorder
+from executor_svc.worker.search.coverage import TOO_LARGE, TOO_SLOW, UNSTEADY, CoverageRecorder
 from executor_svc.worker.search.gaps import always_raises, gap_of
 from executor_svc.worker.search.notes import Notes
 from executor_svc.worker.search.screen import Screen, owner
@@ -36,6 +36,10 @@ _EXTREME = tuple(f":{name}" for name in EXTREME_CLASSES)
 # with time to spare gives a source thousands of cases, and from there on they always run.
 _STATUS_EVERY, _SPARE_FROM = 8, 2000
 _STEADY_EVERY = 5
+# A call in another process costs ten of the library's own, and tells little new by then.
+_OUTSIDE_EVERY = 4
+# Under a budget, the relations of one case may take so long together.
+_CASE_SECONDS = 0.5
 _MAX_COMPARED_BYTES = 1 << 17
 _NEW_CORPUS, _MOST_WATCHED = 6, 16
 # Of the time that one call may take to compile, a batch gets this much on top of its own.
@@ -106,6 +110,8 @@ class Batch:
         self._repeatable = checks.UNREPEATABLE.isdisjoint(request.source.traits)
         # Whether the source accepted each random case so far.
         self._accepted: dict[int, bool] = {}
+        is_timed = request.seconds and not (request.slow or runtime.adapter.compile_seconds)
+        self._case_seconds = _CASE_SECONDS if is_timed else float("inf")
         self._kinds: set[object] = set()
         self._refusals: dict[int, Outcome] = {}
         self._novel: dict[OutcomeSeen, Case] = {}
@@ -267,6 +273,7 @@ class Batch:
         is_example = is_example or any(label.startswith(REAL_SIZE) for label in case.changes)
         is_valid = outcome.status is Status.SUCCESS
         is_new_kind = comparable and index < self.cases.systematic and self._is_new_kind(case)
+        deadline = time.monotonic() + self._case_seconds
         for slot, pair in self._pairs[case.seed.signature]:
             turn = 0 if is_example or (is_new_kind and pair.is_main_gradient) else index + slot
             if pair.twin:
@@ -275,7 +282,8 @@ class Batch:
                 due = turn % pair.every == 0 and suits
             elif pair.is_outside:
                 # Extreme sizes would only end the other process.
-                due = turn % pair.every == 0 and comparable and not _is_extreme(case)
+                every = pair.every * (_OUTSIDE_EVERY if index >= _SPARE_FROM else 1)
+                due = turn % every == 0 and comparable and not _is_extreme(case)
             elif paper or index >= _SPARE_FROM or (pair.by_value and comparable):
                 due = turn % pair.every == 0
             else:
@@ -284,6 +292,9 @@ class Batch:
                 )
             if not due or not pair.applies(arguments, tensors):
                 continue
+            if time.monotonic() > deadline and case.changes:
+                self.coverage.add_omission(TOO_SLOW)
+                return
             self.board.cells[SLOT] = slot
             self._compare(index, slot, _as_given_to(pair, case, index + slot), outcome, comparable)
 

@@ -19,6 +19,7 @@ from executor_svc.worker.oracle.compare import is_informative
 from executor_svc.worker.values.arguments import lead_tensor, tensors_of
 
 TOO_LARGE = "their results were too large to compare quickly"
+TOO_SLOW = "they were too slow to meet every relation"
 UNSTEADY = "they gave another result when the call was repeated"
 
 # A child that dies takes its record along, so news is sent after at most so many cases.
