@@ -84,6 +84,8 @@ class Loop:
         is_idle = self._workers.running < self._workers.count
         shares = self._workers.shares
         shares.note_first_pass(CALLS, self._has_unvisited_sources())
+        if not self._has_unvisited_sources():
+            shares.note_second_round(CALLS)
         for suite in shares.in_order(self._starters, self._workers.seconds_under_way()):
             if suite == PROGRAMS and not self._programs.have_begun:
                 continue

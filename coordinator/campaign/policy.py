@@ -110,7 +110,7 @@ YIELD_DOUBT = 1.0
 # `calls` and `laws` have at least this factor until each source or law has had a turn.
 FIRST_PASS_FACTOR = 1.3
 # Once each of its APIs or laws has had a round, a suite keeps this part of its share.
-LATER_ROUNDS_SHARE = 0.3
+LATER_ROUNDS_SHARES = {"calls": 0.8, "accuracy": 0.3, "laws": 0.3, "models": 0.3}
 
 # Programs. Beside the calls they begin after this long, since a compiler is slow to start.
 PROGRAMS_AFTER_SECONDS = 30.0

@@ -28,7 +28,7 @@ class Shares:
         self._least[suite] = policy.FIRST_PASS_FACTOR if is_under_way else 0.0
 
     def note_second_round(self, suite: str) -> None:
-        self._fixed[suite] = policy.SUITE_SHARES[suite] * policy.LATER_ROUNDS_SHARE
+        self._fixed[suite] = policy.SUITE_SHARES[suite] * policy.LATER_ROUNDS_SHARES[suite]
 
     def note_time(self, suite: str, seconds: float, workers: int) -> None:
         kept = 0.5 ** (seconds / workers / policy.YIELD_HALF_LIFE_SECONDS)

@@ -156,7 +156,6 @@ class Elementwise:
             # The chain rule multiplies the squares of several operands.
             is_extreme=regions.is_extreme(shown, 3 if quantity.modes and not is_alone else 2),
             is_at_zero=not shown.inputs[quantity.operand].any(),
-            needs_negative=bool((points.inputs[:, chosen].real < 0).all(1).any()),
             is_activation=formula.is_activation,
             trace=f"{quantity.operand} {points.dtype} {shown.inputs.tolist()} {actual:.6g}",
             error_plot=regions.error_plot(points),

@@ -174,7 +174,9 @@ def _facts(
         moved = references.reduced(name, vector._replace(pattern=nudged).tensor("float64"))
         unit += abs(moved - truth) / allowed_ulps(dtype) * 8
         own = arrays.storage(dtype).name
-        is_inherent = not abs(references.reduced(name, tensor, own) - truth) < error / 8
+        # A zero in place of NaN is no better.
+        their_error = abs(references.reduced(name, tensor, own) - truth)
+        is_inherent = not their_error < min(error, abs(truth)) / 8
         if reduction.is_outer or reduction.keeps_length:
             in_order = references.reduced(name, tensor, own, is_outer=True)
             is_running_sum = abs(in_order - actual) < error / 2

@@ -120,6 +120,8 @@ class Search:
             raise UnsupportedError(_why_not(outcome))
         count = inputs.shape[1]
         actual, truth = result[:count], self._truth(quantity, dtype, inputs)
+        if arrays.category(outcome.value.dtype) == "float" and np.nan_to_num(truth.imag).any():
+            raise UnsupportedError("it casts complex input to a real dtype")
         errors = _errors(actual, truth, dtype, 0.0)
         if (unsure := errors > _PROMISING_ULPS).any():
             slack = self._conditioning(quantity, dtype, inputs[:, unsure], truth[unsure])

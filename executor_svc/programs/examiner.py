@@ -55,8 +55,10 @@ class _Examiner:
             return self._with_script(facts)
         if not stage.metadata_only:
             stage, case = self._first_failing_stage(stage, case)
+        # What needs NaN is only a suspect, which is worth less time.
+        seconds = self._seconds / (3 if case.check.not_finite else 1)
         shrinker = Shrinker(
-            self._worker, stage.name, stage.start_seconds > _SLOW_START_SECONDS, self._seconds
+            self._worker, stage.name, stage.start_seconds > _SLOW_START_SECONDS, seconds
         )
         case = shrinker.shrink(case)
         while prefix := self._misshapen_prefix(stage, case.program):

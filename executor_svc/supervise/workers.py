@@ -26,6 +26,7 @@ _COMPILER_BYTES = 4 << 30
 DEFAULT_SECONDS = 10.0
 _MAX_RESIDENT_GROWTH = 3 << 29
 _RECYCLE_AT_GROWTH = 300 << 20
+_COMPILER_GROWTH = 200 << 20
 _POLL_MS = 40
 _LOG_TAIL_BYTES = 24_000
 _MAX_DEATHS = 400
@@ -74,6 +75,7 @@ class Worker:
         self._pipe: socket.socket | None = None
         self._generation = 0
         self._usual_bytes = self._memory_bytes = usual_bytes
+        self._loaded_bytes = 0
         self.pid = 0
 
     def discard(self, memory_bytes: int = 0) -> None:
@@ -261,14 +263,21 @@ class Worker:
             return 0
         code = self._zygote.end(self.pid, self._generation, wait)
         self._pipe.close()
-        self._pipe, self.pid = None, 0
+        self._pipe, self.pid, self._loaded_bytes = None, 0, 0
         return code
 
     def tidy(self, growth: int = _RECYCLE_AT_GROWTH) -> None:
         """Replaces a child that has grown, or that had another memory limit."""
-        growth = growth * self._usual_bytes // MEMORY_BYTES
-        if self._memory_bytes != self._usual_bytes or (self.pid and self._growth() > growth):
+        if self._memory_bytes != self._usual_bytes:
             self.discard()
+        elif self.pid:
+            grown = self._growth()
+            if self._usual_bytes > MEMORY_BYTES:
+                # Loading a compiler is no growth, and would only be repeated.
+                self._loaded_bytes = self._loaded_bytes or grown
+                growth += self._loaded_bytes + _COMPILER_GROWTH
+            if grown > growth:
+                self.discard()
 
 
 def _readable(pipe: socket.socket, milliseconds: int) -> bool:

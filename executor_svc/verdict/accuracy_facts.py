@@ -38,9 +38,8 @@ class AccuracyFacts:
     operands: int = 0
     # The square of one of the example's numbers lies outside the dtype, or its result nearly does.
     is_extreme: bool = False
-    # The operand that a derivative is taken by is zero. All wrong points have a negative operand.
+    # The operand that a derivative is taken by is zero.
     is_at_zero: bool = False
-    needs_negative: bool = False
     # The function's small results are seldom needed to full relative precision.
     is_activation: bool = False
     # NumPy does no better in this dtype.
@@ -65,6 +64,10 @@ class AccuracyFacts:
     @property
     def is_composite(self) -> bool:
         return self.operands != 1 or arrays.category(self.dtypes[0]) == "complex"
+
+    @property
+    def needs_negative(self) -> bool:
+        return any(need.endswith(" < 0") for need in self.where)
 
     @property
     def is_finite(self) -> bool:

@@ -39,8 +39,9 @@ def causes(facts: Facts) -> list[str]:
         # A form that the fault needs is condition enough. Each derivative has formulas of its own.
         shared = _triggers(facts) if is_gradient or not _form(facts) else [""]
         found += [f"values {code} {_form(facts)} {kind}" for kind in shared]
-        if is_gradient and not facts.contract.rare:
+        if is_gradient:
             where = sorted({o.adjective for o in facts.condition} & {"complex", "negative"})
+            where = [""] if shared == ["always"] else [] if facts.contract.rare else where
             found += [law_key(gradient_cause(facts.apis[0], word)) for word in where]
         values = sorted(
             {o.kind for o in facts.condition if o.of_values and (o.rare or o.kind == "large")}

@@ -30,7 +30,7 @@ class LawFacts:
 
     @property
     def is_rare_or_loud(self) -> bool:
-        return self.needs_scale or self.attempt.not_finite or self.attempt.symptom == "shape"
+        return self.needs_scale or self.attempt.is_rare or self.attempt.symptom == "shape"
 
     @property
     def needs_scale(self) -> bool:

@@ -133,7 +133,16 @@ def _causes(facts: ProgramFacts) -> list[str]:
     # Around a write, the kernels are mostly stand-ins, and the fault lies in how memory is shared.
     writes = any(not step.name for step in facts.program.steps)
     code = facts.apis if writes else facts.kernels or facts.apis
-    return [f"program {'' if is_metadata else stage} {kind} {code}"]
+    causes = [f"program {'' if is_metadata else stage} {kind} {code}"]
+    names = [operation(step) for step in facts.program.steps]
+    is_operator = [not (name[0].isalpha() or name[0] == ".") for name in names]
+    if facts.compiler_pass and not writes and not is_operator[-1]:
+        # A rewrite begins at the last operation, and matches a whole class of those before it.
+        causes.append(f"pass {facts.compiler_pass} {kind} {names[-1].replace('min', 'max')}")
+    if check.symptom is Symptom.SHAPE and not writes and len(names) > 1 and is_operator[-1]:
+        # All operators broadcast alike.
+        causes.append(f"broadcast {stage} {names[:-1]}")
+    return causes
 
 
 def _needs(facts: ProgramFacts) -> list[str]:

@@ -75,7 +75,9 @@ def may_be_rounding_at_scale(facts: Facts) -> bool:
         return "size" in needs and longest >= _VERY_LONG and loses_digits(facts, of_largest=True)
     needs_scale = "large" in needs or ("size" in needs and longest >= _LONG)
     has_blown_up = trusted and is_inexact(trusted.dtype) and (abs(numbers(trusted)) > _VAST).any()
-    return bool(needs_scale and (has_blown_up or loses_digits(facts, of_largest=True)))
+    if has_blown_up and needs & {*_MAGNITUDES}:
+        return True
+    return needs_scale and loses_digits(facts, of_largest=True)
 
 
 def may_misuse_bytes(facts: Facts) -> bool:

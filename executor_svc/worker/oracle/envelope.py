@@ -10,7 +10,7 @@ from executor_svc.worker.oracle.compare import HALF_ERROR, as_tensor, numbers
 from executor_svc.worker.oracle.conflict import Conflict
 from executor_svc.worker.run.runtime import Side
 from executor_svc.worker.values import arrays
-from executor_svc.worker.values.arguments import each_tensor
+from executor_svc.worker.values.arguments import each_tensor, tensors_of
 from executor_svc.worker.values.arrays import Array
 
 _NUDGES, _WIDE_ULPS = 6, 256
@@ -85,8 +85,12 @@ def _spread(conflict: Conflict) -> Array | None:
     if conflict.contract.subject is Subject.GRADIENT and not conflict.contract.widens:
         # Both are in double precision, so a derivative that jumps is no rounding of theirs.
         sides = [sides[conflict.contract.trusted is Which.RIGHT]]
-    for attempt in range(_NUDGES):
-        nudged = _nudged(start, conflict.rounding_error, attempt, generator)
+    nudges = [_nudged(start, conflict.rounding_error, n, generator) for n in range(_NUDGES)]
+    if conflict.is_elementwise and len(conflict.operands) > 1:
+        # A quotient or a difference moves most when its operands move apart.
+        lead = next(name for name, value in start.items() if tensors_of({name: value}))
+        nudges += [{**nudges[way], lead: nudges[1 - way][lead]} for way in (0, 1)]
+    for nudged in nudges:
         for side, before in sides:
             after = conflict.rerun(side, nudged) if nudged != conflict.arguments else None
             if start is not conflict.arguments and after is not None:

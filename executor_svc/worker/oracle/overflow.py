@@ -35,8 +35,9 @@ def floats_leave_range(conflict: Conflict) -> bool:
     if conflict.contract.widens and (right > largest / _HEADROOM).all():
         return True
     # A subnormal power has lost its digits, and a root brings it back into range.
-    if conflict.contract.widens and np.log(least) * max(plain, default=1) < np.log(smallest):
-        return not conflict.is_elementwise
+    is_subnormal = np.log(least) * max(plain, default=1) < np.log(smallest)
+    if conflict.contract.widens and is_subnormal and not conflict.is_elementwise:
+        return True
     # Other steps leave a trace: an infinity, NaN or zero on one side.
     is_lost = ~np.isfinite(left) | ~np.isfinite(right) | (left == 0) | (right == 0)
     if not is_lost.all() or (conflict.is_elementwise and _is_unary_or_exact(conflict)):

@@ -65,6 +65,8 @@ class Law:
     variant: str = ""
     # Laws with the same one test code that their APIs inherit or share, and so share a finding.
     cause: str = ""
+    # Few programs do what it tests, which lowers the impact.
+    is_rare: bool = False
 
     @property
     def name(self) -> str:
@@ -73,7 +75,7 @@ class Law:
 
 
 def gradient_cause(api: str, where: str) -> str:
-    """All suites give it to a wrong gradient for "complex" or "negative" input, or at "zero"."""
+    """All suites give it to a wrong gradient for "complex", "negative", "zero" or any input."""
     return f"gradient {api} {where}"
 
 
@@ -89,13 +91,15 @@ class Laws(list[Law]):
         is_random: bool = False,
         variant: str = "",
         cause: str = "",
+        is_rare: bool = False,
         **arguments: Argument,
     ) -> Callable[[Function], Function]:
         """A decorator. One function may be added many times, with other APIs and arguments."""
 
         def added(function: Function) -> Function:
             usual = dtypes or self._dtypes
-            self.append(Law(apis, breach, function, arguments, usual, is_random, variant, cause))
+            settings = usual, is_random, variant, cause, is_rare
+            self.append(Law(apis, breach, function, arguments, *settings))
             return function
 
         return added

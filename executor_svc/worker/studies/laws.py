@@ -23,7 +23,6 @@ from executor_svc.worker.scripts.printing import SourcePrinter
 from executor_svc.worker.studies.draws import drawn
 from executor_svc.worker.values import arrays
 from executor_svc.worker.values.arrays import Array
-from executor_svc.worker.values.features import NOT_FINITE, features
 
 HOLDS, ROUNDING, BROKEN, REFUSED = "holds", "rounding", "broken", "refused"
 _SECONDS = 20.0
@@ -44,8 +43,7 @@ class Attempt(NamedTuple):
     limits: str = ""
     dtype: str = ""
     shape: Sequence[int] = ()
-    # The input holds NaN or infinity.
-    not_finite: bool = False
+    is_rare: bool = False
 
 
 def try_law(
@@ -66,8 +64,7 @@ def try_law(
             raise SpoiledError
         shapes = (tensor.shape for tensor in tensors_in(arguments))
         shape = max(shapes, key=np.prod, default=())
-        not_finite = attempt.result == BROKEN and bool(features(arguments) & NOT_FINITE)
-        yield tuple(attempt._replace(dtype=choices.dtype, shape=shape, not_finite=not_finite))
+        yield tuple(attempt._replace(dtype=choices.dtype, shape=shape, is_rare=law.is_rare))
 
 
 def describe_law(

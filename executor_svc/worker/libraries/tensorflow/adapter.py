@@ -33,10 +33,10 @@ from executor_svc.worker.seeding.signatures import inspected
 from executor_svc.worker.values import arrays
 
 _WEIGHTS = (
-    (r"\.keras\.ops\.", 0.7),
+    (r"\.keras\.ops\.", 0.95),
     (r"\.(keras|data|train|feature_column|debugging|lookup|io|nest)\.|Dataset", 0.3),
     # Few programs call these themselves, and their wrappers run the same kernels.
-    (r"\.raw_ops\.", 0.6),
+    (r"\.raw_ops\.", 0.9),
     (r"\.(experimental|compat|quantization|random|strings|bitwise)\.|\.[A-Z]", 1.0),
 )
 _MAIN_WEIGHT = 1.5

@@ -23,6 +23,7 @@ _FREEDOMS = (
         forms.least_squares,
     ),
     ("tf.{math,keras.ops}.top_k tf.raw_ops.TopK{,V2}", "order with sorted=False", forms.top_k()),
+    ("tf.keras.ops.unique", "order with sorted=False", forms.unless_sorted),
 )
 
 RULES = Rules(

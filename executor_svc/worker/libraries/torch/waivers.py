@@ -126,7 +126,7 @@ _GRADIENTS = (
         "backward for triangular changes of the factor only",
         f"{_BOTH}cholesky_inverse",
         _in_reverse_mode,
-        has(_INPUT, it.has_off_diagonal),
+        has(_INPUT, it.can_leave_hermitian),
         source="L (Tensor): ... consisting of lower or upper triangular Cholesky decompositions",
     ),
     waiver(

@@ -109,6 +109,7 @@ for _name, _shapes in _PARAMETERS.items():
         f"{_HOME}.{_name}.cdf",
         "it is not 0 and 1 at the two infinities",
         family=named(f"{_HOME}.{_name}"),
+        is_rare=True,
         x=draws.exactly([[-np.inf], [np.inf]]),
         parameters=listed(*_shapes),
     )(ends)

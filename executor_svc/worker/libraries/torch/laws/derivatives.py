@@ -78,6 +78,7 @@ for _cases, _where, _dtype, _start in (
                 (_dtype,),
                 variant=_where,
                 cause=_cause(_name, _where, _law is second_order),
+                is_rare=_law is second_order,
                 function=named(_api),
                 inputs=listed(*_inputs),
                 settings=options(**_settings),

@@ -176,7 +176,8 @@ _add(_REAL, icdf_inverts_cdf, "`icdf` does not invert `cdf`", q=between(0.02, 0.
 _add(_REAL, icdf_rises, "`icdf` falls toward 0 or 1", q=between(0.02, 0.98, "3"))
 _add(_REAL, cdf_is_a_probability, "`cdf` lies outside 0 to 1 in a tail")
 _UNBOUNDED = {k: v for k, v in _REAL.items() if _REACH.get(k) != 1 and k != "Uniform"}
-_add(_UNBOUNDED, cdf_reaches_one, "`cdf` is not 1 at infinity", x=draws.exactly([float("inf")]))
+_INFINITY = draws.exactly([float("inf")])
+_add(_UNBOUNDED, cdf_reaches_one, "`cdf` is not 1 at infinity", is_rare=True, x=_INFINITY)
 _add(_REAL, density_is_slope_of_cdf, "exp(log_prob) is not the slope of `cdf`")
 _add(_REAL, density_fits_samples, "its samples do not follow `log_prob`")
 _add(_DISCRETE, probabilities_sum_to_one, "its probabilities do not add up to 1")

@@ -99,6 +99,7 @@ for _name, _before in _FILLERS.items():
     @laws.add(
         f"torch.{_name}",
         "it does not write the large Python int that it is given",
+        is_rare=True,
         function=named(f"torch.{_name}"),
         x=_SMALL,
         others=draws.listed(*_before),
