@@ -6,6 +6,7 @@ sample.py count LABELS.jsonl
 
 import argparse
 import json
+import math
 import random
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,10 @@ GROUPS: dict[str, Callable[[Json], bool]] = {
     "  of medium impact": lambda label: label.get("reported_impact") == "medium",
     "  of high impact, in the first 5 minutes": lambda label: (
         label.get("reported_impact") == "high" and label["minute"] <= 5
+    ),
+    "  that the reader rates high": lambda label: label.get("impact") == "high",
+    "  that the reader rates high, in the first 5 minutes": lambda label: (
+        label.get("impact") == "high" and label.get("minute", math.inf) <= 5
     ),
     "  of programs": lambda label: label.get("suite") == "programs",
     "  of true values and laws": lambda label: label.get("suite") in ("accuracy", "laws"),

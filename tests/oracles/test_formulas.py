@@ -70,7 +70,7 @@ def test_tails_keep_their_digits():
 
 
 def test_a_smooth_point_has_derivatives_and_a_kink_or_a_pole_has_none():
-    assert true("sinc", 0.0, order=1) == 0
+    assert true("sinc", 0.0, order=1) == true("tanhshrink", 0.0, order=1) == 0
     assert true("sinc", 0.0, order=2) == pytest.approx(-(math.pi**2) / 3, rel=1e-14)
     assert true("elu", 0.0, order=1) == pytest.approx(1)
     undefined = [("abs", 0.0, 1), ("elu", 0.0, 2), ("reciprocal", 0.0, 0), ("log", -1.0, 0)]

@@ -70,11 +70,11 @@ def _derivative(formula: Formula, point: list[Any], derivative: Derivative) -> A
     x = point[derivative[1]]
     step = mp.ldexp(min(abs(x), 1) or 1, -_STEP_BITS)
     slope = _difference(formula, point, step, *derivative)
-    # At a vertical tangent, such as a cube root has at zero, it grows as the step shrinks.
-    is_vertical = not x and abs(slope) > 1 + 2 * abs(
-        _difference(formula, point, step * 256, *derivative)
-    )
-    return mp.nan if is_vertical else slope
+    if x:
+        return slope
+    coarser = abs(_difference(formula, point, step * 256, *derivative))
+    # As the step shrinks, it grows at a vertical tangent and vanishes at a flat one.
+    return mp.nan if abs(slope) > 1 + 2 * coarser else 0 if 16 * abs(slope) < coarser else slope
 
 
 def _difference(
