@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import math
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import psutil
 
 DEEPREL = str(Path(sys.executable).with_name("deeprel"))
 Json = dict[str, Any]
+FIRST_PASS_OVER = r"\] (round [2-9]|fuzzing)"
 
 # Adding up shared pages takes a tenth of a second.
 _SAMPLE_SECONDS = 10
@@ -52,7 +55,7 @@ class Run:
     @property
     def first_pass_seconds(self) -> float:
         """When every source that had a seed had had a batch. NaN if that never came."""
-        return self.first_line(r"\] (round [2-9]|fuzzing)")
+        return self.first_line(FIRST_PASS_OVER)
 
     def first_line(self, pattern: str) -> float:
         """When it was on the screen."""
@@ -60,15 +63,20 @@ class Run:
         return next(shown, float("nan"))
 
 
-def fuzz(library: str, workdir: Path, *options: str, suites: Sequence[str] = ("calls",)) -> Run:
-    """A workdir that holds the same run already is only read, so benchmarks can share one."""
+def fuzz(
+    library: str, workdir: Path, *options: str, suites: Sequence[str] = ("calls",), until: str = ""
+) -> Run:
+    """Stops early at a line of progress that matches `until`.
+
+    A workdir that holds the same run already is only read, so benchmarks can share one.
+    """
     options = (*(f"--suite={suite}" for suite in suites), *options)
     command = [DEEPREL, "fuzz", library, f"--workdir={workdir}", *options]
     record = workdir / "run.json"
     if record.exists() and (kept := json.loads(record.read_text())).pop("options") == [*options]:
         return Run(**kept)
     workdir.mkdir(parents=True, exist_ok=True)
-    run = _watched([*command, "--fresh"], workdir)
+    run = _watched([*command, "--fresh"], workdir, until)
     report = [DEEPREL, "report", "--format=json", f"--workdir={workdir}"]
     run.report = json.loads(subprocess.run(report, capture_output=True, check=True).stdout)
     record.write_text(json.dumps({"options": options, **asdict(run)}))
@@ -85,8 +93,9 @@ def workdirs(keep: Path | None = None) -> Iterator[Path]:
         yield keep or Path(temporary)
 
 
-def _watched(command: list[str], workdir: Path) -> Run:
+def _watched(command: list[str], workdir: Path, until: str) -> Run:
     run, started, log = Run(), time.monotonic(), workdir / "progress.log"
+    stopped = False
     with (
         log.open("w") as written,
         log.open() as lines,
@@ -96,6 +105,9 @@ def _watched(command: list[str], workdir: Path) -> Run:
             time.sleep(_POLL_SECONDS)
             run.seconds = time.monotonic() - started
             run.progress += [(run.seconds, line) for line in lines.readlines()]
+            if until and not stopped and not math.isnan(run.first_line(until)):
+                process.send_signal(signal.SIGINT)
+                stopped = True
             if run.seconds > len(run.memory) * _SAMPLE_SECONDS:
                 memory, cpu_seconds = _usage(process)
                 run.memory.append((run.seconds, memory))
@@ -105,7 +117,7 @@ def _watched(command: list[str], workdir: Path) -> Run:
                 with suppress(OSError):
                     size = sum(file.stat().st_size for file in workdir.glob("deeprel.db*"))
                     run.store.append((run.seconds, size))
-        if process.returncode:
+        if process.returncode and not stopped:
             sys.exit(f"The campaign failed:\n{log.read_text()[-2000:]}")
     return run
 

@@ -57,8 +57,8 @@ for _api, _first, _second in (
     mode=("nearest", "wrap", "mirror", "reflect", "constant"),
 )
 def extended(x: Any, at: Any, mode: str) -> Any:
-    padding = {"nearest": "edge", "mirror": "reflect", "reflect": "symmetric"}.get(mode, mode)
-    line = np.pad(np.array(x), 10, padding)
+    in_numpy: Any = {"nearest": "edge", "mirror": "reflect", "reflect": "symmetric"}
+    line = np.pad(np.array(x), 10, in_numpy.get(mode, mode))
     return jax.scipy.ndimage.map_coordinates(x, [at], 1, mode), np.interp(
         np.array(at) + 10, range(len(line)), line
     )
