@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from deeprel.model import jobs
-from deeprel.model.finding import Fault, Impact, Level
+from deeprel.model.finding import Disagreement, Fault, Impact, Level
 from deeprel.model.relation import RelationKind
 from deeprel.v1 import executor_pb2 as pb
 from deeprel.wire import from_proto, to_proto
-from tests.executor.harness import executor, run_script
+from tests.executor.harness import executor, run_script, tensor
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,15 @@ def test_the_envelope_covers_cancellation_but_no_lost_digits(judged):
         Impact.MEDIUM,
         "lost accuracy",
     )
+
+
+@pytest.mark.parametrize(("name", "level"), [("cancel", Level.NOISE), ("bad_cancel", Level.BUG)])
+def test_an_ulp_of_a_large_power_is_rounding_and_a_lost_term_is_not(judged, name, level):
+    source, verified = judged.verify(f"toy.{name}", twins=["layout"])
+    x = tensor([-1000, 1, -711.8, 1, 1, 1, 1, 1e7], "float64")
+    (relation,) = verified.relations
+    case = Disagreement(source.name, Fault.VALUE, 0, {"x": x}, relation=relation)
+    assert judged.examine(jobs.ExamineRequest(source, case, verified.relations)).level is level
 
 
 def test_a_twin_that_never_agrees_is_a_finding(judged):

@@ -14,6 +14,8 @@ from executor_svc.worker.values.arguments import each_tensor, tensors_of
 from executor_svc.worker.values.arrays import Array
 
 _NUDGES, _WIDE_ULPS = 6, 256
+# Of the powers in moments and norms.
+_DEGREES = (2, 3, 4)
 # Errors add up over a computation, so a gap may exceed one rounding or one nudge by this much.
 _GROWTH = 8
 # A central difference of a smooth function is right to about this share of the slope.
@@ -46,6 +48,43 @@ def is_ill_conditioned(conflict: Conflict) -> bool:
     allowed = allowed if conflict.has_exact_result else allowed + _rounding(conflict)
     is_undefined = conflict.is_complex & ~np.isfinite(conflict.wrong_values).all(0)
     return bool(((_gap(conflict) <= allowed) | is_undefined).all())
+
+
+def is_rounded_power(conflict: Conflict) -> bool:
+    """The gap grows as a power of the input, and is a few roundings of that of the largest number.
+
+    Such a term swallows the small ones, so that no nudge of those changes how it rounds.
+    """
+    error = conflict.rounding_error
+    if conflict.is_elementwise or not conflict.results or conflict.has_exact_result:
+        return False
+    floats = (tensor for tensor in conflict.operands if arrays.is_inexact(tensor.dtype))
+    largest, gap = (
+        np.float64(max((_largest(numbers(t)) for t in floats), default=0)),
+        _gap(conflict),
+    )
+    degrees = [d for d in _DEGREES if gap.max(initial=0) < _GROWTH / 2 * error * largest**d]
+    # Half precision does its sums in float32.
+    if not degrees or error >= HALF_ERROR:
+        return False
+    of_halves = _gap_of_halves(conflict)
+    return any(np.allclose(of_halves * 2**degree, gap, rtol=0.1, atol=0) for degree in degrees)
+
+
+def _gap_of_halves(conflict: Conflict) -> Array:
+    """Halving the inputs is exact, so every step of a polynomial rounds as before."""
+    assert conflict.results
+
+    def halved(tensor: Tensor) -> Tensor:
+        if tensor not in conflict.operands:
+            return tensor
+        return arrays.from_array(numbers(tensor) / 2, tensor.dtype, tensor.form)
+
+    pair, arguments = conflict.pair, each_tensor(conflict.arguments, halved)
+    left, right = (as_tensor(conflict.rerun(side, arguments)) for side in (pair.left, pair.right))
+    if left is None or right is None or not left.shape == right.shape == conflict.results[0].shape:
+        return np.asarray(np.nan)
+    return np.abs(numbers(left) - numbers(right))[conflict.wrong]
 
 
 def _gap(conflict: Conflict) -> Array:

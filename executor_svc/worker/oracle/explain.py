@@ -110,5 +110,6 @@ _MEASURED: tuple[tuple[str, Test], ...] = (
     ("envelope: a fraction rounded to an integer", overflow.rounds_a_fraction),
     ("domain: not elementwise with these arguments", domain.is_not_elementwise_here),
     ("envelope: conditioning", envelope.is_ill_conditioned),
+    ("envelope: rounding of a large power", envelope.is_rounded_power),
     ("envelope: random", _is_random),
 )
