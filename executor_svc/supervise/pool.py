@@ -11,7 +11,7 @@ from deeprel.model.expr import Expr
 from deeprel.model.finding import Outcome, Status
 from executor_svc.supervise import usage
 from executor_svc.supervise.peers import Peers
-from executor_svc.supervise.workers import Worker
+from executor_svc.supervise.workers import HELPER_GROWTH, Worker
 from executor_svc.supervise.zygote import TargetError, Zygote
 from executor_svc.worker.run.board import CALLING
 from executor_svc.worker.run.oracles import PEER, REFERENCES
@@ -40,8 +40,10 @@ class Pool:
         try:
             worker.board.clear()
             yield worker
-            for one in _with_helpers(worker):
-                one.tidy()
+            worker.tidy()
+            worker.for_programs.tidy()
+            worker.spare.tidy(HELPER_GROWTH)
+            worker.for_scripts.tidy(HELPER_GROWTH)
         except BaseException:
             worker.discard()
             raise
@@ -99,7 +101,7 @@ class _Elsewhere:
             yield worker
         finally:
             if worker:
-                worker.tidy()
+                worker.tidy(HELPER_GROWTH)
                 self._idle[setting].append(worker)
 
     def _take(self, setting: Setting) -> Worker | None:

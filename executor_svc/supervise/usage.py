@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
-_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
 def _fields(pid: int) -> list[str]:
@@ -17,10 +16,6 @@ def _fields(pid: int) -> list[str]:
 def cpu_seconds(pid: int) -> float:
     """User and system time, with that of the children that it has waited for."""
     return sum(map(int, _fields(pid)[11:15])) / _TICKS_PER_SECOND
-
-
-def resident_bytes(pid: int) -> int:
-    return sum(map(int, _fields(pid)[21:22])) * _PAGE_BYTES
 
 
 def is_waiting(pid: int) -> bool:

@@ -27,6 +27,8 @@ DEFAULT_SECONDS = 10.0
 _MAX_RESIDENT_GROWTH = 3 << 29
 _RECYCLE_AT_GROWTH = 300 << 20
 _COMPILER_GROWTH = 200 << 20
+# For children that are mostly idle, and have little to lose: there are many of them.
+HELPER_GROWTH = 100 << 20
 _POLL_MS = 40
 _LOG_TAIL_BYTES = 24_000
 _MAX_DEATHS = 400
@@ -211,7 +213,8 @@ class Worker:
             started = self.board.cells[cells.STARTED_BYTES]
             grown = device.private_bytes(self.pid) - started if started else 0
             return grown // _GROWTH_FACTOR_ON_DEVICE
-        return usage.resident_bytes(self.pid) - usage.resident_bytes(self._zygote.pid)
+        # A child does not inherit the library's mapped pages, so counting them would hide growth.
+        return device.private_bytes(self.pid) - device.private_bytes(self._zygote.pid)
 
     def _finish(self, kind: str, content: Any) -> Death | None:
         death = self._located(Outcome(Status.NOT_RUN)) if kind == "spoiled" else None
