@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from coordinator.cli.exits import CommandError
 from coordinator.files import MIB, TooLarge, read_limited
@@ -52,5 +52,5 @@ class TomlFile:
     def check_keys(self, table: Mapping[str, Any], known: Collection[str], start: int = 0) -> None:
         for key in table:
             if key not in known:
-                nearest = process.extractOne(key.lower(), sorted(known), scorer=fuzz.ratio)[0]
+                nearest = max(sorted(known), key=lambda name: fuzz.ratio(key.lower(), name))
                 self.refuse(key, f"there is no key {key!r}. Did you mean {nearest!r}?", start)
